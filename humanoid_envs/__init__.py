@@ -1,0 +1,31 @@
+"""Humanoid tasks for Gymnasium, on MuJoCo. Importing this package registers the env ids."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from humanoid_envs.errors import InputError
+from humanoid_envs.registry import register
+
+if TYPE_CHECKING:
+    from humanoid_envs.locomotion.reward_term import RewardTerm
+    from humanoid_envs.policies import load_policy, load_weights
+    from humanoid_envs.scoring import evaluate
+
+__all__ = ["InputError", "RewardTerm", "evaluate", "load_policy", "load_weights"]
+
+_HOMES = {
+    "RewardTerm": "locomotion.reward_term",
+    "evaluate": "scoring",
+    "load_policy": "policies",
+    "load_weights": "policies",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Public names are imported on use, to keep `import humanoid_envs` quick."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+register()

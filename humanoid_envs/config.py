@@ -15,6 +15,9 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
 
 
 Range = Annotated[tuple[float, float], pydantic.AfterValidator(_ordered)]
+PositiveRange = Annotated[
+    tuple[pydantic.PositiveFloat, pydantic.PositiveFloat], pydantic.AfterValidator(_ordered)
+]
 Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 

@@ -1,0 +1,1 @@
+"""A task behind the interfaces that learners expect."""

@@ -1,0 +1,1 @@
+"""What the tasks share: robot state, commands, observations, rewards and gait measures."""

@@ -1,0 +1,1 @@
+"""Many robots stepped together by MuJoCo."""

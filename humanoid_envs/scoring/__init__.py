@@ -1,0 +1,15 @@
+"""The tracks on which agents are scored. See `docs/scoring.md`."""
+
+from typing import Any
+
+from humanoid_envs.errors import unknown
+from humanoid_envs.loading import load_object
+
+TRACKS = ("velocity",)
+
+
+def evaluate(track: str, agent: Any, **options: Any) -> dict[str, Any]:
+    """Score an agent, as `humanoid evaluate` does. Options go to the track's `score`."""
+    if track not in TRACKS:
+        raise unknown("track", track, TRACKS)
+    return load_object(f"{__name__}.{track}:score")(agent, **options)

@@ -1,0 +1,182 @@
+"""PPO (Schulman and others, 2017) with GAE (Schulman and others, 2016) and a KL-driven learning rate."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium.vector import VectorEnv
+from torch import Tensor
+from torch.distributions import kl_divergence
+
+from humanoid_agents.ppo.config import PPOConfig
+from humanoid_agents.ppo.cpu import fast_products, one_thread
+from humanoid_agents.ppo.networks import ActorCritic
+from humanoid_agents.ppo.optimizer import Optimizer
+from humanoid_agents.ppo.rollout import Collector, Rollout
+from humanoid_envs.errors import InputError
+from humanoid_envs.seeds import training_seed
+from humanoid_envs.stateful import Arrays, prefixed, restore, section
+
+
+class Samples(NamedTuple):
+    """What the update needs of each transition. Observations are normalised."""
+
+    obs: Tensor
+    critic_obs: Tensor
+    action: Tensor
+    mean: Tensor
+    log_prob: Tensor
+    value: Tensor
+    advantage: Tensor
+    target: Tensor
+
+
+def advantages(
+    reward: Tensor, value: Tensor, next_value: Tensor, ended: Tensor, gamma: float, gae_lambda: float
+) -> Tensor:
+    """Generalised advantage estimates, shape (horizon, envs). `next_value` is 0 after a termination."""
+    advantage = reward + gamma * next_value - value
+    carry = gamma * gae_lambda * ~ended
+    for t in reversed(range(len(advantage) - 1)):
+        advantage[t] += carry[t] * advantage[t + 1]
+    return advantage
+
+
+class PPO:
+    """Call `iterate` until `steps` is what you want to spend."""
+
+    def __init__(self, envs: VectorEnv, config: PPOConfig, seed: int = 0) -> None:
+        self.envs, self.config = envs, config
+        self.collector = Collector(envs, training_seed(seed))
+        mirrors = getattr(envs.unwrapped, "mirrors", None) if config.mirror else {}
+        if mirrors is None:
+            raise InputError("mirror=true needs an env with mirror maps: `envs.unwrapped.mirrors`.")
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(training_seed(seed, 1))
+            sizes = self.collector.obs.shape[1], self.collector.critic_obs.shape[1]
+            used = {name: mirrors[name] for name in ("observation", "action") if mirrors}
+            self.model = ActorCritic(config, *sizes, envs.single_action_space, used)
+        self.optimizer = Optimizer(self.model, muon=config.optimizer == "muon")
+        self.generator = torch.Generator().manual_seed(training_seed(seed, 2))
+        self.steps = 0  # Env steps so far, summed over the envs.
+        self.learning_rate = config.learning_rate
+
+    @fast_products()
+    def iterate(self, run_share: float = 0.0) -> dict[str, float]:
+        """Collect one rollout and learn from it. `run_share` is how much of the run is over, from 0 to 1."""
+        config = self.config
+        with torch.no_grad(), one_thread():
+            rollout, figures = self.collector.collect(self._act, config.horizon)
+        self.steps += rollout.valid.numel()
+        remaining = min((1 - run_share) / config.anneal_share, 1.0) if config.anneal_share else 1.0
+        if rollout.valid.any():
+            figures |= self._learn(self._prepare(rollout), config.kl_target * remaining)
+        if config.normalize_observations:
+            self.model.update_normalizers(rollout.obs.flatten(0, 1), rollout.critic_obs[1:].flatten(0, 1))
+        return figures
+
+    def _act(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+        mean = self.model.mean(self.model.obs_norm(obs))
+        return mean, self.model.sample(mean, self.generator)
+
+    @torch.no_grad()
+    def _prepare(self, rollout: Rollout) -> Samples:
+        config, model, valid = self.config, self.model, rollout.valid
+        critic_obs = model.critic_norm(rollout.critic_obs)
+        values = model.value(critic_obs)
+        value, next_value = values[:-1], values[1:].clone()
+        next_value[rollout.ended] = model.value(model.critic_norm(rollout.final_critic_obs))  # Time-outs bootstrap.
+        next_value[rollout.terminated] = 0
+        reward = config.reward_scale * rollout.reward
+        advantage = advantages(reward, value, next_value, rollout.ended, config.gamma, config.gae_lambda)[valid]
+        mean, action, value = rollout.mean[valid], rollout.action[valid], value[valid]
+        return Samples(
+            obs=model.obs_norm(rollout.obs[valid]),
+            critic_obs=critic_obs[:-1][valid],
+            action=action,
+            mean=mean,
+            log_prob=model.distribution(mean, model.log_std).log_prob(action),
+            value=value,
+            advantage=(advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8),
+            target=value + advantage,
+        )
+
+    def _learn(self, samples: Samples, kl_target: float) -> dict[str, float]:
+        old_log_std, records = self.model.log_std.detach().clone(), []
+        for _ in range(self.config.epochs):
+            for rows in torch.randperm(len(samples.obs), generator=self.generator).chunk(self.config.minibatches):
+                minibatch = Samples(*(column.index_select(0, rows) for column in samples))
+                records.append(self._update(minibatch, old_log_std, kl_target))
+        names = ("policy_loss", "value_loss", "entropy", "kl")
+        figures = dict(zip(names, np.mean(records, axis=0).tolist(), strict=True))
+        if not np.isfinite(list(figures.values())).all():
+            raise InputError(f"Training diverged at step {self.steps:,}: check the rewards' size and the learning rate.")
+        return figures | {"learning_rate": self.learning_rate}
+
+    def _update(self, old: Samples, old_log_std: Tensor, kl_target: float) -> list[float]:
+        """One gradient step on one minibatch."""
+        config, model = self.config, self.model
+        policy = model.distribution(model.mean(old.obs), model.log_std)
+        with torch.no_grad():
+            kl = kl_divergence(model.distribution(old.mean, old_log_std), policy).mean().item()
+        self._adapt_learning_rate(kl, kl_target)
+
+        ratio = (policy.log_prob(old.action) - old.log_prob).exp()
+        clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
+        policy_loss = -torch.minimum(ratio * old.advantage, clipped * old.advantage).mean()
+
+        value = model.value(old.critic_obs)
+        error = (value - old.target).square()
+        if config.clip_value:
+            near_old = old.value + (value - old.value).clamp(-config.clip, config.clip)
+            error = torch.maximum(error, (near_old - old.target).square())
+        value_loss, entropy = error.mean(), policy.entropy().mean()
+
+        model.zero_grad()
+        (policy_loss + config.value_weight * value_loss - config.entropy_weight * entropy).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), config.max_grad_norm, foreach=True)
+        self.optimizer.step(self.learning_rate)
+        return [policy_loss.item(), value_loss.item(), entropy.item(), kl]
+
+    def _adapt_learning_rate(self, kl: float, target: float) -> None:
+        low, high = self.config.learning_rate_range
+        if kl > 2 * target:
+            self.learning_rate = max(self.learning_rate / 1.5, low)
+        elif 1e-6 < kl < target / 2:  # An iteration's first step sees no divergence, which says nothing.
+            self.learning_rate = min(self.learning_rate * 1.5, high)
+
+    def weights(self) -> Arrays:
+        """Copies of the actor, critic, normalisers and mirror maps."""
+        return {name: tensor.numpy().copy() for name, tensor in self.model.state_dict().items()}
+
+    def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Go on from the `weights()` of networks of the same shapes."""
+        for name, tensor in self.model.state_dict().items():
+            restore(tensor.numpy(), weights, name)
+
+    def get_state(self) -> Arrays:
+        """All that is needed to go on exactly, the envs' state included where they offer `get_state`."""
+        saved = {
+            "steps": np.array(self.steps),
+            "learning_rate": np.array(self.learning_rate),
+            "generator": self.generator.get_state().numpy(),
+            **prefixed("model", self.weights()),
+            **prefixed("optimizer", {name: tensor.numpy().copy() for name, tensor in self.optimizer.tensors().items()}),
+        }
+        envs: Any = self.envs.unwrapped
+        if hasattr(envs, "get_state"):
+            saved |= prefixed("envs", envs.get_state()) | prefixed("collector", self.collector.get_state())
+        return saved
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        """Go on from `get_state()`."""
+        self.set_weights(section("model", saved))
+        self.steps, self.learning_rate = int(saved["steps"]), float(saved["learning_rate"])
+        self.generator.set_state(torch.tensor(saved["generator"]))
+        for name, tensor in self.optimizer.tensors().items():
+            restore(tensor.numpy(), saved, f"optimizer.{name}")
+        envs: Any = self.envs.unwrapped
+        if hasattr(envs, "set_state"):
+            envs.set_state(section("envs", saved))
+            self.collector.set_state(section("collector", saved))

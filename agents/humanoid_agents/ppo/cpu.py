@@ -1,0 +1,32 @@
+"""Settings that make torch quick on a CPU. Each is put back afterwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For acting: torch's idle workers spin, and would take the cores from the physics."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def fast_products() -> Iterator[None]:
+    """Allow bfloat16 inside matrix products.
+
+    On a CPU that has it, this hands them to oneDNN, which is twice as fast as the default on AMD cores
+    even where it keeps float32. Other CPUs are unaffected.
+    """
+    products = torch.backends.mkldnn.matmul
+    before, products.fp32_precision = products.fp32_precision, "bf16"
+    try:
+        yield
+    finally:
+        products.fp32_precision = before

@@ -1,0 +1,38 @@
+"""A trained actor as a policy file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from humanoid_agents.onnx_graph import Graph
+from humanoid_agents.ppo.algorithm import PPO
+
+
+def export(ppo: PPO, path: Path, metadata: Mapping[str, Any]) -> None:
+    """Write the mean action, or the likeliest discrete one, as a function of raw observations."""
+    config, weights = ppo.config, ppo.weights()
+    observations, actions = ppo.envs.single_observation_space, ppo.envs.single_action_space
+    parts = observations.spaces if isinstance(observations, gym.spaces.Dict) else {"obs": observations}
+    graph = Graph({name: gym.spaces.flatdim(part) for name, part in parts.items()})
+
+    def actor(x: str) -> str:
+        for layer in range(len(config.actor_layers)):
+            x = graph.linear(x, weights, f"actor.{2 * layer}")
+            silu = config.activation == "silu"
+            x = graph.op("Mul", x, graph.op("Sigmoid", x)) if silu else graph.op(config.activation.capitalize(), x)
+        return graph.linear(x, weights, f"actor.{2 * len(config.actor_layers)}")
+
+    obs = graph.op("Concat", *sorted(parts), axis=1)
+    obs = graph.op("Div", graph.op("Sub", obs, weights["obs_norm.mean"]), weights["obs_norm.std"])
+    output = actor(obs)
+    if config.mirror:
+        mirrored = actor(graph.op("MatMul", obs, weights["mirrors.observation.matrix"]))
+        output = graph.op("Mean", output, graph.op("MatMul", mirrored, weights["mirrors.action.matrix"]))
+    if isinstance(actions, gym.spaces.Box):
+        action = graph.op("Min", graph.op("Max", graph.op("Mul", output, config.action_unit), actions.low), actions.high)
+    else:
+        assert isinstance(actions, gym.spaces.Discrete)
+        action = graph.op("Add", graph.op("ArgMax", output, axis=1, keepdims=0), actions.start)
+    graph.save(path, action, actions.shape, metadata)

@@ -1,0 +1,79 @@
+"""Adam, with Muon (Jordan and others, 2024) as an option for the hidden layers."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from humanoid_agents.ppo.networks import ActorCritic
+
+MUON_MOMENTUM = 0.9
+
+
+def orthogonalize(matrices: Tensor, steps: int = 5) -> Tensor:
+    """Push the singular values of a stack of matrices toward 1, by Newton-Schulz iteration.
+
+    torch's own Muon does this in bfloat16, which most laptop CPUs only emulate, and a matrix at a time.
+    """
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalize(matrices.mT, steps).mT
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(steps):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+class Optimizer:
+    """One learning rate for all weights: Muon's steps are scaled to the size of Adam's."""
+
+    def __init__(self, model: ActorCritic, muon: bool) -> None:
+        layers = [[layer for layer in net if isinstance(layer, nn.Linear)] for net in (model.actor, model.critic)]
+        hidden = {layer.weight for net in layers for layer in net[:-1]} if muon else set()
+        self._adam = [p for p in model.parameters() if p not in hidden and p.numel()]
+        self._muon: dict[str, list[Tensor]] = defaultdict(list)
+        for weight in model.parameters():
+            if weight in hidden:
+                self._muon["momentum_{}x{}".format(*weight.shape)].append(weight)
+        self.state: dict[str, list[Tensor]] = {
+            "first": [torch.zeros_like(p) for p in self._adam],
+            "second": [torch.zeros_like(p) for p in self._adam],
+            "steps": [torch.zeros(()) for _ in self._adam],
+            **{name: [torch.zeros(len(group), *group[0].shape)] for name, group in self._muon.items()},
+        }
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Move the weights against their gradients."""
+        adam(
+            list(self._adam),
+            _gradients(self._adam),
+            self.state["first"],
+            self.state["second"],
+            [],
+            self.state["steps"],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=0.0,
+            eps=1e-8,
+            maximize=False,
+        )
+        for name, weights in self._muon.items():
+            gradient = torch.stack(_gradients(weights))
+            momentum = self.state[name][0].lerp_(gradient, 1 - MUON_MOMENTUM)
+            directions = orthogonalize(gradient.lerp_(momentum, MUON_MOMENTUM))
+            for weight, direction in zip(weights, directions, strict=True):
+                weight.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
+
+    def tensors(self) -> Mapping[str, Tensor]:
+        """The live state, by name."""
+        return {f"{name}.{i}": tensor for name, group in self.state.items() for i, tensor in enumerate(group)}
+
+
+def _gradients(parameters: list) -> list[Tensor]:
+    return [parameter.grad for parameter in parameters]

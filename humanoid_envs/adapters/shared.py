@@ -1,0 +1,155 @@
+"""What the single and the vector env have in common: the task inside, and the ways to reach it."""
+
+import copy
+import warnings
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import mujoco
+import numpy as np
+
+from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.loading import load_object
+from humanoid_envs.locomotion.observations import Mirror
+from humanoid_envs.locomotion.robots import ACTION_SCALE
+from humanoid_envs.locomotion.state import State
+from humanoid_envs.registry import TASKS
+from humanoid_envs.stateful import Stateful
+from humanoid_envs.tasks.task import Task
+
+if TYPE_CHECKING:
+    from humanoid_envs.rendering.screen import Screen
+
+RENDER_MODES = ["rgb_array", "human"]
+BACKENDS = ["cpu"]
+
+
+def make_task(env_id: str, count: int, threads: int, options: Mapping[str, Any]) -> Task:
+    """The task behind an env id, with a user's options checked."""
+    task: type[Task] = load_object(TASKS[env_id].task)
+    return task(task.CONFIG.parse(options, env_id), count, threads)
+
+
+def map_obs(function: Callable[..., Any], *observations: Any) -> Any:
+    """Apply a function to observations that are arrays, or to each entry of those that are dicts."""
+    if isinstance(observations[0], dict):
+        return {key: function(*(obs[key] for obs in observations)) for key in observations[0]}
+    return function(*observations)
+
+
+def as_action(action: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A user's action as a float64 array, if it has the right shape."""
+    try:
+        array = np.ascontiguousarray(action, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"The action must be numbers of shape {shape}, got {action!r:.80}.") from None
+    if array.shape != shape:
+        raise InputError(f"The action must have shape {shape}, got {array.shape}.")
+    return array
+
+
+class TaskAdapter(Stateful):
+    """The part of an env that users reach through `env.unwrapped`."""
+
+    metadata: dict[str, Any]
+    render_mode: str | None
+
+    def __init__(
+        self,
+        env_id: str,
+        count: int,
+        threads: int,
+        render_mode: str | None = None,
+        width: int = 640,
+        height: int = 480,
+        backend: str = "cpu",
+        **options: Any,
+    ) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise unknown("render_mode", render_mode, RENDER_MODES)
+        if backend not in BACKENDS:
+            raise unknown("backend", backend, BACKENDS)
+        self.env_id, self.render_mode, self._frame_size = env_id, render_mode, (width, height)
+        self.task = make_task(env_id, count, threads, options)
+        self.metadata = {"render_modes": RENDER_MODES, "render_fps": round(1 / self.task.dt)}
+        self.divergences = 0  # Episodes that ended because the simulation blew up.
+        self._screen: Screen | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if "task" in vars(self) and name in self.task.CONTROLS:
+            return getattr(self.task, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_screen": None}
+
+    @property
+    def dt(self) -> float:
+        """Seconds a step."""
+        return self.task.dt
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        """A copy of the (first) robot's model as it is now. Changing it does not change the env."""
+        return copy.copy(self.task.snapshot().model)
+
+    @property
+    def data(self) -> mujoco.MjData:
+        """A copy of the (first) robot's data as it is now, with the derived fields computed."""
+        return copy.copy(self.task.snapshot().data)
+
+    @property
+    def state(self) -> State:
+        """The live, read-only state that reward terms see."""
+        return self.task.rewards.state
+
+    @property
+    def mirrors(self) -> dict[str, Mirror]:
+        """Left-right mirror maps of the "observation", the "critic" view and the "action"."""
+        return self.task.observations.mirrors()
+
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        """Each term's weight, before its schedule."""
+        return dict(zip(self.task.rewards.names, self.task.rewards.weights.tolist(), strict=True))
+
+    def set_reward_weights(self, weights: Mapping[str, float]) -> None:
+        """Change the weights of some terms, from the next step on."""
+        self.task.rewards.set_weights(weights)
+
+    def describe(self) -> dict[str, Any]:
+        """What a policy file records, so that it can be run elsewhere."""
+        robot = self.task.robots.robot
+        return {
+            "env_id": self.env_id,
+            "robot": robot.name,
+            "joint_names": list(robot.joint_names),
+            "observation_layout": self.task.observations.layout,
+            "default_pose": robot.default_pose.tolist(),
+            "kp": robot.kp.tolist(),
+            "kd": robot.kd.tolist(),
+            "action_scale": ACTION_SCALE,
+            "control_dt": self.task.dt,
+        }
+
+    def _report_divergence(self, terminated: np.ndarray) -> np.ndarray:
+        diverged = terminated & self.task.robots.state["diverged"]
+        if diverged.any():
+            self.divergences += int(diverged.sum())
+            message = "A robot's simulation diverged, and its episode ended: see info['diverged']."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return diverged
+
+    def _draw(self, robot: int = 0) -> np.ndarray | None:
+        if self.render_mode is None:
+            return None
+        if self._screen is None:
+            from humanoid_envs.rendering.screen import open_screen
+
+            self._screen = open_screen(self.render_mode, *self._frame_size, self.task.dt)
+        return self._screen.show(self.task.snapshot(robot))
+
+    def _close_screen(self) -> None:
+        if screen := vars(self).get("_screen"):
+            self._screen = None
+            screen.close()

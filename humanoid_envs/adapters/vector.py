@@ -1,0 +1,155 @@
+"""A task as a `gymnasium.vector.VectorEnv`. Autoreset and the step limit live here, and only here."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
+from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.physics.simulator import available_cores
+from humanoid_envs.stateful import Arrays
+
+MAX_ROBOTS = 1_000_000
+MAX_RENDERED = 16
+
+
+class HumanoidVectorEnv(TaskAdapter, VectorEnv):
+    """What `gymnasium.make_vec` returns. Robot i is a single env seeded `seed + i`, at any thread count."""
+
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012
+    STATE = ("task", "_elapsed", "_ended")
+
+    def __init__(
+        self,
+        env_id: str,
+        num_envs: int = 1,
+        num_threads: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        threads = available_cores() if num_threads is None else _count("num_threads", num_threads, 1024)
+        self.num_envs = _count("num_envs", num_envs, MAX_ROBOTS)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self._limit = 2**62
+        if max_episode_steps is not None and max_episode_steps != -1:
+            self._limit = _count("max_episode_steps", max_episode_steps, self._limit)
+        super().__init__(env_id, self.num_envs, threads, **options)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.single_observation_space = self.task.observation_space
+        self.single_action_space = self.task.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._elapsed = np.zeros(num_envs, np.int64)
+        self._ended = np.zeros(num_envs, bool)
+        self._obs: Any = None  # The latest observations, which a partial reset repeats for the other robots.
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        options = dict(options or {})
+        mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        self.task.check_options(options)
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, got {mask.dtype} of shape {mask.shape}.")
+        if self._obs is None and not mask.all():
+            raise ResetNeeded("Reset all robots once before using reset_mask.")
+        if seed is not None:
+            self.task.seed([one if chosen else None for one, chosen in zip(self._seeds(seed), mask, strict=True)])
+        obs = self._restart(mask, options, self._obs)
+        return self._hand_over(obs), _with_masks(self.task.info(), mask)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        if self._obs is None:
+            raise ResetNeeded("Call reset() before step().")
+        waiting = self._ended.copy()
+        if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
+            raise ResetNeeded(f"Robot {waiting.argmax()} has ended: call reset(options={{'reset_mask': ...}}).")
+        active = ~waiting
+        shape = (self.num_envs, *self.task.action_space.shape)
+        obs, reward, terminated, truncated, terms = self.task.step(as_action(actions, shape), active)
+        self._elapsed += active
+        truncated |= active & (self._elapsed >= self._limit)
+        self._ended = ended = terminated | truncated
+        info = {
+            "reward_terms": dict(zip(self.task.rewards.names, terms, strict=True)),
+            "diverged": self._report_divergence(terminated),
+        }
+        final = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+            last_obs = np.full(self.num_envs, None, object)
+            for i in np.flatnonzero(ended):
+                last_obs[i] = map_obs(lambda batch, i=i: batch[i].copy(), obs)
+            final_info = _with_masks(info | self.task.info(), ended)
+            final = _with_masks({"final_obs": last_obs, "final_info": final_info}, ended)
+            waiting = ended.copy()
+        if waiting.any():
+            obs = self._restart(waiting, {}, obs)
+        info = _with_masks(info | self.task.info(), np.ones(self.num_envs, bool)) | final
+        return self._hand_over(obs), reward, terminated, truncated, info
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        seeds = list(range(int(seed), int(seed) + self.num_envs) if isinstance(seed, Integral) else seed)
+        if len(seeds) != self.num_envs or any(one is not None and one < 0 for one in seeds):
+            raise InputError(f"seed must be a whole number from 0 up, or {self.num_envs} of them; got {seed!r:.80}.")
+        VectorEnv.reset(self, seed=None if seeds[0] is None else int(seeds[0]))
+        return seeds
+
+    def _restart(self, mask: np.ndarray, options: dict[str, Any], obs: Any) -> Any:
+        """Reset the robots in `mask`, and put their first observations into `obs`."""
+        first = self.task.reset(mask, options)
+        self._elapsed[mask] = 0
+        self._ended[mask] = False
+        if obs is None:
+            return first
+        map_obs(lambda old, new: np.copyto(old, new, where=mask[:, None]), obs, first)
+        return obs
+
+    def _hand_over(self, obs: Any) -> Any:
+        self._obs = obs
+        if self.render_mode == "human":
+            self._draw()
+        return map_obs(np.copy, obs)
+
+    def get_state(self) -> Arrays:
+        if self._obs is None:
+            raise ResetNeeded("Call reset() before get_state().")
+        parts = self._obs if isinstance(self._obs, dict) else {"": self._obs}
+        return super().get_state() | {f"obs{key}": part.copy() for key, part in parts.items()}
+
+    def set_state(self, saved: Any) -> None:
+        super().set_state(saved)
+        parts = {key.removeprefix("obs"): part.copy() for key, part in saved.items() if key.startswith("obs")}
+        self._obs = parts.get("", parts)
+
+    def render(self) -> Any:
+        """One frame for each of the first 16 robots; the "human" mode shows the first robot."""
+        if self.render_mode != "rgb_array":
+            return self._draw()
+        return tuple(self._draw(robot) for robot in range(min(self.num_envs, MAX_RENDERED)))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._close_screen()
+
+
+def _with_masks(info: dict[str, Any], mask: np.ndarray) -> dict[str, Any]:
+    """Gymnasium's convention: `_key` says which robots have `key`."""
+    return info | {f"_{key}": mask.copy() for key in info}
+
+
+def _count(name: str, value: Any, most: int) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most:,}, got {value!r}.")
+    return int(value)
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    for known in AutoresetMode:
+        if mode is known or str(mode).lower() in (known.value.lower(), known.name.lower()):
+            return known
+    raise unknown("autoreset_mode", mode, [known.value for known in AutoresetMode])

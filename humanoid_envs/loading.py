@@ -1,0 +1,43 @@
+"""Finding a user's own code from `module:name` or `file.py:name`."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from humanoid_envs.errors import InputError, unknown
+
+
+def load_object(reference: str) -> Any:
+    """Import and return what `module:name` or `path/to/file.py:name` refers to."""
+    source, _, name = reference.rpartition(":")
+    if not source or not name:
+        raise InputError(f"{reference!r} must have the form module:name or file.py:name.")
+    module = _run_file(Path(source)) if source.endswith(".py") else _import(source)
+    if not hasattr(module, name):
+        own = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
+        raise unknown(f"name in {source},", name, own)
+    return getattr(module, name)
+
+
+def _import(name: str) -> ModuleType:
+    if "" not in sys.path:
+        sys.path.append("")  # Unlike `python`, an installed command does not look in the working folder.
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"Cannot import {name!r}: {error}.") from None
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    name = f"{path.stem}_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

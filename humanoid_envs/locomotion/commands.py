@@ -1,0 +1,104 @@
+"""Velocity commands: forward speed, sideways speed and turn rate, drawn at intervals or held."""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+from pydantic import NonNegativeFloat
+
+from humanoid_envs.config import Config, PositiveRange, Range, Share
+from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.physics.scene import CONTROL_DT
+from humanoid_envs.stateful import Stateful
+
+_PLAN = np.dtype([("heading", "f8"), ("steps_left", "i8"), ("steering", "?"), ("held", "?")], align=True)
+
+
+class CommandConfig(Config):
+    """How commands are drawn. Ranges are uniform."""
+
+    seconds: PositiveRange = (10.0, 10.0)  # How long a command lasts.
+    forward: Range = (0.0, 1.0)  # m/s
+    sideways: Range = (0.0, 0.0)  # m/s
+    heading: Range = (-math.pi, math.pi)  # rad
+    heading_gain: NonNegativeFloat = 0.5  # Turn rate for each rad of heading error, 1/s.
+    max_turn_rate: NonNegativeFloat = 1.0  # rad/s
+    stand_share: Share = 0.02  # Commands that are all zero.
+    steady_turn_share: Share = 0.0  # Commands with a constant turn rate instead of a heading.
+    on_spot_share: Share = 0.0  # Commands that only turn.
+
+
+class Commands(Stateful):
+    """Keeps `state["command"]` up to date."""
+
+    STATE = ("plans",)
+
+    def __init__(self, config: CommandConfig, robots: Robots) -> None:
+        self.config, self.robots = config, robots
+        self.plans = np.zeros(robots.count, _PLAN)
+
+    def reset(self, mask: np.ndarray, held: np.ndarray | None = None) -> None:
+        """Draw the first commands of an episode, or take them from `held`, the result of `check`."""
+        self._draw(mask)
+        if held is not None:
+            self.hold(held, mask)
+
+    def check(self, command: ArrayLike) -> np.ndarray:
+        """A user's command, for all robots or for each, as an array of shape (robots, 3)."""
+        try:
+            values = np.asarray(command, float)
+        except (TypeError, ValueError):
+            values = np.empty(0)
+        if values.shape not in ((3,), (self.robots.count, 3)) or not np.isfinite(values).all():
+            raise InputError(
+                "A command is three finite numbers (forward, sideways, turn rate), "
+                f"for all robots or for each; got {command!r:.80}."
+            )
+        return np.broadcast_to(values, (self.robots.count, 3))
+
+    def hold(self, command: np.ndarray, mask: np.ndarray | slice = slice(None)) -> None:
+        """Keep robots on a command until their episode ends."""
+        self.robots.state["command"][mask] = command[mask]
+        self.plans["held"][mask] = True
+
+    def advance(self, active: np.ndarray) -> None:
+        """Move on by one control step."""
+        if self._steer(active, 1):
+            self._draw(active & (self.plans["steps_left"] <= 0) & ~self.plans["held"])
+
+    def _steer(self, mask: np.ndarray, steps: int) -> bool:
+        config = self.config
+        return _steer(self.robots.state, self.plans, mask, steps, config.heading_gain, config.max_turn_rate)
+
+    def _draw(self, mask: np.ndarray) -> None:
+        config, share = self.config, (0.0, 1.0)
+        turn = (-config.max_turn_rate, config.max_turn_rate)
+        draws = self.robots.streams.between(
+            mask, config.forward, config.sideways, turn, config.heading, config.seconds, share, share, share
+        )
+        command, (heading, seconds, stand, steady, on_spot) = draws[:, :3], draws[:, 3:].T
+        command[on_spot < config.on_spot_share, :2] = 0
+        command[stand < config.stand_share] = 0
+        self.robots.state["command"][mask] = command
+        self.plans["heading"][mask] = heading
+        self.plans["steps_left"][mask] = np.rint(seconds / CONTROL_DT)
+        self.plans["steering"][mask] = (stand >= config.stand_share) & (steady >= config.steady_turn_share)
+        self.plans["held"][mask] = False
+        self._steer(mask, 0)
+
+
+@njit(cache=True)
+def _steer(state: np.ndarray, plans: np.ndarray, mask: np.ndarray, steps: int, gain: float, limit: float) -> bool:
+    """Turn each robot toward its heading. True if some robot's command has run out."""
+    due = False
+    for i in range(len(state)):
+        plan = plans[i]
+        if mask[i] and not plan["held"]:
+            plan["steps_left"] -= steps
+            due |= plan["steps_left"] <= 0
+            if plan["steering"]:
+                error = (plan["heading"] - state[i]["yaw"] + math.pi) % (2 * math.pi) - math.pi
+                state[i]["command"][2] = min(max(gain * error, -limit), limit)
+    return due

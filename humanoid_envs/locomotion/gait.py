@@ -1,0 +1,48 @@
+"""How a batch of robots moves, measured from the simulator's state."""
+
+import numpy as np
+
+from humanoid_envs.locomotion.state import State
+from humanoid_envs.locomotion.terms import feet_slide
+from humanoid_envs.robots import Robot
+
+JOINT_GROUPS = {
+    "hip": ".*_hip_(yaw|roll)",
+    "arm": ".*_(shoulder_.*|elbow)",
+    "torso": "torso",
+    "ankle": ".*_ankle",
+}
+STRIDING_SPEED = 0.3  # m/s; swings count at commands above this.
+ACTION_UNIT = 0.5  # rad
+
+
+class GaitMeter:
+    """Means of the gait measures over the steps that it is shown."""
+
+    def __init__(self, records: np.ndarray, robot: Robot) -> None:
+        self._records, self._state = records, State(records, robot)
+        self._groups = {name: robot.joints(pattern) for name, pattern in JOINT_GROUPS.items()}
+        self._sums: dict[str, np.ndarray] = {}
+
+    def add(self, counted: np.ndarray) -> None:
+        """Take in the current step of the robots in `counted`."""
+        state = self._state
+        deviation = np.abs(state.joint_offset)
+        measures = {
+            "velocity_error": state.velocity_error,
+            "turn_error": state.turn_error,
+            "tilt_deg": np.degrees(np.arccos(np.clip(-state.gravity[:, 2], -1, 1))),
+            "foot_slide": feet_slide(self._records),
+            "wobble": np.hypot(state.ang_vel[:, 0], state.ang_vel[:, 1]),
+            "action_change": np.abs(state.action - state.last_action).mean(axis=1) / ACTION_UNIT,
+            **{f"{name}_deviation": deviation[:, joints].mean(axis=1) for name, joints in self._groups.items()},
+        }
+        samples = {name: values[counted] for name, values in measures.items()}
+        swings = state.swing_time[counted & (np.hypot(state.command[:, 0], state.command[:, 1]) > STRIDING_SPEED)]
+        samples["swing_time"] = swings[swings > 0]
+        for name, values in samples.items():
+            self._sums[name] = self._sums.get(name, 0) + np.array([values.sum(), len(values)])
+
+    def means(self) -> dict[str, float | None]:
+        """Each measure's mean, or None if it never had a sample."""
+        return {name: float(total / count) if count else None for name, (total, count) in self._sums.items()}

@@ -1,0 +1,130 @@
+"""The reward of a batch: scale x the sum of weight x term."""
+
+import copy
+import math
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.extending import is_jitted
+
+from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.locomotion.reward_term import RewardTerm, finite
+from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.locomotion.state import State
+from humanoid_envs.locomotion.terms import undesired_contacts
+from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
+
+_owners: "weakref.WeakValueDictionary[int, Rewards]" = weakref.WeakValueDictionary()
+
+
+class Rewards(Stateful):
+    """Evaluates a table of terms. Compiled terms read the records; any other gets them as a `State`."""
+
+    STATE = ("weights", "transitions")
+
+    def __init__(
+        self, terms: Mapping[str, RewardTerm], robots: Robots, scale: float, records: np.ndarray | None = None
+    ) -> None:
+        self.names, self.robots, self.scale = tuple(terms), robots, scale
+        self.weights = np.array([term.weight for term in terms.values()], float)
+        self.transitions = np.zeros(1, np.int64)  # Summed over the robots: the clock of the schedules.
+        records = robots.state if records is None else records
+        self.state = State(records, robots.robot)
+        self._calls = [self._bind(term, records) for term in terms.values()]
+        self._schedules = {k: np.array(t.schedule, float).T for k, t in enumerate(terms.values()) if t.schedule}
+        self._history = {
+            name: call[0] for name, call in zip(terms, self._calls, strict=True) if hasattr(call[0], "reset")
+        }
+        self._weights_changed()
+
+    def _bind(self, term: RewardTerm, records: np.ndarray) -> tuple[Callable[..., Any], Any, dict[str, Any]]:
+        function, params = term.function, dict(term.params)
+        if hasattr(function, "reset") and _owners.setdefault(id(function), self) is not self:
+            function = copy.deepcopy(function)  # Two envs must not write to one history.
+        # With compilation turned off, the built-in terms are plain functions that still loop over records.
+        if not is_jitted(function) and getattr(function, "__module__", "").split(".")[0] != "humanoid_envs":
+            return function, self.state, params
+        if isinstance(params.get("joints"), str):
+            params["joints"] = self.robots.robot.joints(params["joints"])
+        return function, records, params
+
+    def set_weights(self, weights: Mapping[str, float]) -> None:
+        """Change some weights, all or none. A term's schedule still multiplies its weight."""
+        changed = self.weights.copy()
+        for name, weight in weights.items():
+            if name not in self.names:
+                raise unknown("reward term", name, self.names)
+            changed[self.names.index(name)] = finite(f"The weight of reward term {name!r}", weight)
+        self.weights[:] = changed
+        self._weights_changed()
+
+    def _weights_changed(self) -> None:
+        # A term with history runs at weight 0 too, so that it is right once it is given a weight.
+        self._running = [
+            (k, *call) for k, call in enumerate(self._calls) if self.weights[k] or self.names[k] in self._history
+        ]
+        if any(function is undesired_contacts for _, function, _, _ in self._running):
+            self.robots.let_limbs_touch_floor()
+
+    def reset(self, mask: np.ndarray) -> None:
+        """Tell the terms that keep history which robots begin a new episode."""
+        for function in self._history.values():
+            function.reset(mask.copy())  # type: ignore[attr-defined]
+
+    def __call__(self, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The reward, shape (robots,), and its weighted terms, shape (terms, robots). 0 where not active."""
+        terms = np.zeros((len(self.names), len(active)))
+        for k, function, state, params in self._running:
+            value = function(state, **params)
+            if getattr(value, "shape", None) != active.shape and np.shape(value) != active.shape:
+                raise InputError(
+                    f"Reward term {self.names[k]!r} must return one number a robot, "
+                    f"shape {active.shape}, but returned shape {np.shape(value)}."
+                )
+            terms[k] = value
+        weights = self.weights.copy() if self._schedules else self.weights
+        for k, (steps, factors) in self._schedules.items():
+            weights[k] *= np.interp(self.transitions[0], steps, factors)
+        reward = np.zeros(len(active))
+        if not _weigh(terms, weights, self.scale, self.robots.state, active, reward, self.transitions):
+            k, robot = np.argwhere(~np.isfinite(terms))[0]
+            raise InputError(f"Reward term {self.names[k]!r} returned {terms[k, robot]} for robot {robot}.")
+        return reward, terms
+
+    def get_state(self) -> Arrays:
+        saved = super().get_state()
+        for name, function in self._history.items():
+            kept = {key: value.copy() for key, value in vars(function).items() if isinstance(value, np.ndarray)}
+            saved |= prefixed(f"history.{name}", kept)
+        return saved
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        super().set_state(saved)
+        for name, function in self._history.items():
+            vars(function).update({key: kept.copy() for key, kept in section(f"history.{name}", saved).items()})
+        self._weights_changed()
+
+
+@njit(cache=True)
+def _weigh(
+    terms: np.ndarray,
+    weights: np.ndarray,
+    scale: float,
+    state: np.ndarray,
+    active: np.ndarray,
+    reward: np.ndarray,
+    transitions: np.ndarray,
+) -> bool:
+    """Weigh the terms in place, and add them up. False if one is not finite."""
+    all_finite = True
+    for i in range(len(active)):
+        transitions[0] += active[i]
+        counts = active[i] and not state[i]["diverged"]
+        for k in range(len(weights)):
+            terms[k, i] = terms[k, i] * weights[k] * scale if counts else 0.0
+            reward[i] += terms[k, i]
+            all_finite &= math.isfinite(terms[k, i])
+    return all_finite

@@ -1,0 +1,118 @@
+"""One robot on a floor, as a MuJoCo model: what collides with what, and what is sensed."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from humanoid_envs.robots import Robot
+
+TIMESTEP = 0.005
+SUBSTEPS = 4
+CONTROL_DT = TIMESTEP * SUBSTEPS
+
+_FLOOR, _OBSTACLE = 1, 2  # Collision bits.
+_FOUND, _FORCE = 1, 2  # What a contact sensor reports.
+_NET_FORCE = 3  # How it combines contacts.
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a task needs of its world."""
+
+    robot: Robot
+    friction: float
+    limbs_on_floor: bool = False  # Otherwise only the soles and the trunk touch the floor.
+    obstacles: int = 0  # Boxes, solid to the whole body, for the task to place.
+
+    def spec(self, looks: bool = False) -> mujoco.MjSpec:
+        """The scene, uncompiled. Geoms that are only drawn cost time, so they are kept only for `looks`."""
+        spec = mujoco.MjSpec.from_string(self.robot.path.read_text(encoding="utf-8"))
+        spec.option.timestep = TIMESTEP
+        spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        # One robot is one island. The midphase's tree would have to be rebuilt whenever an obstacle moves.
+        flags = mujoco.mjtDisableBit
+        spec.option.disableflags = int(flags.mjDSBL_ISLAND) | int(flags.mjDSBL_MIDPHASE)
+        spec.memory = 4 << 20
+        for geom in list(spec.geoms):
+            role = geom.classname.name
+            on_floor = role in ("sole", "trunk") or (role == "limb" and self.limbs_on_floor)
+            geom.contype = _FLOOR * on_floor + _OBSTACLE * (role != "look" and self.obstacles > 0)
+            if not geom.contype and not (looks and role == "look"):
+                spec.delete(geom)
+        self._add_world(spec)
+        self._add_sensors(spec)
+        return spec
+
+    def _add_world(self, spec: mujoco.MjSpec) -> None:
+        # Priority makes the floor's friction count: MuJoCo would otherwise take the larger of two geoms'.
+        spec.worldbody.add_geom(
+            name="floor",
+            type=mujoco.mjtGeom.mjGEOM_PLANE,
+            size=[0, 0, 1],
+            friction=[self.friction, 0, 0],
+            priority=1,
+            contype=0,
+            conaffinity=_FLOOR,
+            group=0,
+        )
+        if self.obstacles:
+            body = spec.worldbody.add_body(name="obstacles")
+            for i in range(self.obstacles):
+                body.add_geom(
+                    name=f"obstacle_{i}",
+                    type=mujoco.mjtGeom.mjGEOM_BOX,
+                    size=[0.1, 0.1, 0.1],
+                    pos=[0, 0, -10 - i],
+                    quat=[0.8, 0, 0, 0.6],  # A geom aligned with its body would be compiled as fixed so.
+                    contype=0,
+                    conaffinity=_OBSTACLE,
+                    group=0,
+                )
+
+    def _add_sensors(self, spec: mujoco.MjSpec) -> None:
+        """Sensors are named `field/part`, and the parts of a field are adjacent: see `sensor_dtype`."""
+        kind, sensor = mujoco.mjtObj, mujoco.mjtSensor
+        feet = self.robot.feet
+
+        def floor_contact(field: str, link: str, data: int, reduce: int = 0) -> None:
+            spec.add_sensor(
+                name=f"{field}/{link}",
+                type=sensor.mjSENS_CONTACT,
+                objtype=kind.mjOBJ_GEOM,
+                objname="floor",
+                reftype=kind.mjOBJ_BODY,
+                refname=link,
+                intprm=[data, reduce, 1],
+            )
+
+        for foot in feet:
+            floor_contact("foot_force", foot, _FORCE, _NET_FORCE)
+        for field, quantity in (("foot_pos", sensor.mjSENS_FRAMEPOS), ("foot_vel", sensor.mjSENS_FRAMELINVEL)):
+            for foot in feet:
+                spec.add_sensor(name=f"{field}/{foot}", type=quantity, objtype=kind.mjOBJ_BODY, objname=foot)
+        for name in [geom.name for geom in spec.geoms if geom.classname.name == "sole"]:
+            spec.add_sensor(
+                name=f"sole_pos/{name}", type=sensor.mjSENS_FRAMEPOS, objtype=kind.mjOBJ_GEOM, objname=name
+            )
+        links = [geom.parent.name for geom in spec.geoms if geom.contype & _FLOOR]
+        for link in dict.fromkeys([self.robot.trunk, *links]):
+            if link not in feet:
+                floor_contact("link_contacts", link, _FOUND)
+        if self.obstacles:
+            spec.add_sensor(
+                name="obstacle_contacts/all",
+                type=sensor.mjSENS_CONTACT,
+                objtype=kind.mjOBJ_BODY,
+                objname="obstacles",
+                intprm=[_FOUND, 0, 1],
+            )
+
+
+def sensor_dtype(model: mujoco.MjModel) -> np.dtype:
+    """A record over `sensordata`: each field has one row for each of its sensors."""
+    shapes: dict[str, tuple[int, int]] = {}
+    for i in range(model.nsensor):
+        field = model.sensor(i).name.partition("/")[0]
+        shapes[field] = (shapes.get(field, (0, 0))[0] + 1, int(model.sensor_dim[i]))
+    return np.dtype([(field, np.float64, shape) for field, shape in shapes.items()], align=True)

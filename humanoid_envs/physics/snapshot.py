@@ -1,0 +1,74 @@
+"""One robot of a batch as an ordinary MjModel and MjData, dressed to be looked at."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from humanoid_envs.physics.scene import Scene
+from humanoid_envs.physics.simulator import Simulator, matching_rows
+
+MAX_FRAME_SIZE = 2048
+
+
+def display_spec(scene: Scene) -> mujoco.MjSpec:
+    """The scene with its looks, sky and light. The physics is the same."""
+    spec = scene.spec(looks=True)
+    texture, builtin = mujoco.mjtTexture, mujoco.mjtBuiltin
+    spec.add_texture(
+        name="sky",
+        type=texture.mjTEXTURE_SKYBOX,
+        builtin=builtin.mjBUILTIN_GRADIENT,
+        rgb1=[0.62, 0.76, 0.92],
+        rgb2=[1, 1, 1],
+        width=32,
+        height=192,
+    )
+    spec.add_texture(
+        name="tiles",
+        type=texture.mjTEXTURE_2D,
+        builtin=builtin.mjBUILTIN_CHECKER,
+        rgb1=[1, 1, 1],
+        rgb2=[0.9, 0.9, 0.9],
+        width=128,
+        height=128,
+    )
+    tiles = spec.add_material(name="tiles", texuniform=True, texrepeat=[2, 2], specular=0)
+    tiles.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "tiles"
+    spec.geom("floor").material = "tiles"
+    spec.geom("floor").rgba = [0.82, 0.8, 0.77, 1]
+    spec.worldbody.add_light(
+        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
+        mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM,
+        pos=[1, -1.5, 5],
+        dir=[-0.2, 0.3, -1],
+        diffuse=[0.5, 0.5, 0.5],
+    )
+    spec.visual.headlight.ambient = [0.42, 0.42, 0.42]
+    spec.visual.headlight.diffuse = [0.35, 0.35, 0.35]
+    spec.visual.global_.offwidth = spec.visual.global_.offheight = MAX_FRAME_SIZE
+    spec.visual.quality.shadowsize = 1024
+    spec.visual.quality.numslices, spec.visual.quality.numstacks = 20, 10
+    spec.stat.extent = 3
+    return spec
+
+
+class Snapshot:
+    """A model and its data, compiled on first use and updated in place."""
+
+    def __init__(self, spec: mujoco.MjSpec) -> None:
+        self.model = spec.compile()
+        self.data = mujoco.MjData(self.model)
+
+    def update(self, simulator: Simulator, robot: int) -> None:
+        """Take over a robot's own model fields and state, and compute all that follows from them."""
+        model, data = self.model, self.data
+        for name, values in simulator.changes.items():
+            getattr(model, name)[matching_rows(name, simulator.model, model)] = values[robot]
+        if "body_mass" in simulator.changes:
+            extent = model.stat.extent
+            mujoco.mj_setConst(model, data)
+            model.stat.extent = extent
+        state: Any = np.ascontiguousarray(simulator.batch.state[robot])
+        mujoco.mj_setState(model, data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+        mujoco.mj_forward(model, data)
