@@ -1,13 +1,13 @@
 """Finding a house by its shipped name or its path."""
 
 import os
+from importlib import resources
 from pathlib import Path
 
-from humanoid_envs import maps
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.houses.house import House, name_key
 
-_SHIPPED = Path(maps.__file__).parent
+_SHIPPED = Path(str(resources.files("humanoid_envs.maps")))
 
 
 def shipped_houses() -> list[str]:
