@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from humanoid_envs.locomotion.reward_term import RewardTerm
     from humanoid_envs.policies import load_policy, load_weights
     from humanoid_envs.scoring import evaluate
+    from humanoid_envs.tasks.conditions import Condition, Load
 
-__all__ = ["InputError", "RewardTerm", "evaluate", "load_policy", "load_weights"]
+__all__ = ["Condition", "InputError", "Load", "RewardTerm", "evaluate", "load_policy", "load_weights"]
 
 _HOMES = {
+    "Condition": "tasks.conditions",
+    "Load": "tasks.conditions",
     "RewardTerm": "locomotion.reward_term",
     "evaluate": "scoring",
     "load_policy": "policies",

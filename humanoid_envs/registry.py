@@ -17,6 +17,11 @@ TASKS = {
     "H1Velocity-v0": Entry(
         "humanoid_envs.tasks.velocity:VelocityTask", 1000, "An H1 follows a commanded speed and turn rate"
     ),
+    "G1Continual-v0": Entry(
+        "humanoid_envs.tasks.continual:ContinualTask", 1000, "A G1 walks forward while its world changes"
+    ),
+    "H1House-v0": Entry("humanoid_envs.tasks.house:HouseTask", None, "Steer a walking H1 to a room"),
+    "H1HouseJoints-v0": Entry("humanoid_envs.tasks.house:HouseJointsTask", None, "The same, joint by joint"),
 }
 
 

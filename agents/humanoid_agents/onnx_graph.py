@@ -19,13 +19,17 @@ class Graph:
     """Collects operations. Values are passed around by name; arrays and numbers become constants."""
 
     def __init__(self, inputs: Mapping[str, int]) -> None:
-        self._inputs = [helper.make_tensor_value_info(k, TensorProto.FLOAT, ["batch", n]) for k, n in inputs.items()]
+        self._inputs = [
+            helper.make_tensor_value_info(k, TensorProto.FLOAT, ["batch", n]) for k, n in inputs.items()
+        ]
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
     def op(self, kind: str, *arguments: Any, **attributes: Any) -> str:
         """Add an operation, and return the name of its result."""
-        names = [value if isinstance(value, str) else self._constant(np.asarray(value)) for value in arguments]
+        names = [
+            value if isinstance(value, str) else self._constant(np.asarray(value)) for value in arguments
+        ]
         result = f"{kind.lower()}_{len(self._nodes)}"
         self._nodes.append(helper.make_node(kind, names, [result], **attributes))
         return result
@@ -34,7 +38,13 @@ class Graph:
         """x W' + b, from `weights[layer + ".weight"]` and its bias."""
         return self.op("Gemm", x, weights[f"{layer}.weight"], weights[f"{layer}.bias"], transB=1)
 
-    def save(self, path: Path, action: str, action_shape: tuple[int, ...], metadata: Mapping[str, Any]) -> None:
+    def clip(self, x: str, low: np.ndarray, high: np.ndarray) -> str:
+        """x within bounds that may differ by column."""
+        return self.op("Min", self.op("Max", x, low), high)
+
+    def save(
+        self, path: Path, action: str, action_shape: tuple[int, ...], metadata: Mapping[str, Any]
+    ) -> None:
         """Write the graph with `action` as its output: floats, or one whole number where the shape is ()."""
         kind = TensorProto.FLOAT if action_shape else TensorProto.INT64
         output = helper.make_tensor_value_info("action", kind, ["batch", *action_shape])

@@ -56,11 +56,15 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         self.task.check_options(options)
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
-            raise InputError(f"reset_mask must be {self.num_envs} booleans, got {mask.dtype} of shape {mask.shape}.")
+            raise InputError(
+                f"reset_mask must be {self.num_envs} booleans, got {mask.dtype} of shape {mask.shape}."
+            )
         if self._obs is None and not mask.all():
             raise ResetNeeded("Reset all robots once before using reset_mask.")
         if seed is not None:
-            self.task.seed([one if chosen else None for one, chosen in zip(self._seeds(seed), mask, strict=True)])
+            self.task.seed(
+                [one if chosen else None for one, chosen in zip(self._seeds(seed), mask, strict=True)]
+            )
         obs = self._restart(mask, options, self._obs)
         return self._hand_over(obs), _with_masks(self.task.info(), mask)
 
@@ -69,7 +73,9 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
             raise ResetNeeded("Call reset() before step().")
         waiting = self._ended.copy()
         if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
-            raise ResetNeeded(f"Robot {waiting.argmax()} has ended: call reset(options={{'reset_mask': ...}}).")
+            raise ResetNeeded(
+                f"Robot {waiting.argmax()} has ended: call reset(options={{'reset_mask': ...}})."
+            )
         active = ~waiting
         shape = (self.num_envs, *self.task.action_space.shape)
         obs, reward, terminated, truncated, terms = self.task.step(as_action(actions, shape), active)
@@ -96,7 +102,9 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
     def _seeds(self, seed: Any) -> list[int | None]:
         seeds = list(range(int(seed), int(seed) + self.num_envs) if isinstance(seed, Integral) else seed)
         if len(seeds) != self.num_envs or any(one is not None and one < 0 for one in seeds):
-            raise InputError(f"seed must be a whole number from 0 up, or {self.num_envs} of them; got {seed!r:.80}.")
+            raise InputError(
+                f"seed must be a whole number from 0 up, or {self.num_envs} of them; got {seed!r:.80}."
+            )
         VectorEnv.reset(self, seed=None if seeds[0] is None else int(seeds[0]))
         return seeds
 

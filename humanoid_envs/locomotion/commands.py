@@ -90,7 +90,9 @@ class Commands(Stateful):
 
 
 @njit(cache=True)
-def _steer(state: np.ndarray, plans: np.ndarray, mask: np.ndarray, steps: int, gain: float, limit: float) -> bool:
+def _steer(
+    state: np.ndarray, plans: np.ndarray, mask: np.ndarray, steps: int, gain: float, limit: float
+) -> bool:
     """Turn each robot toward its heading. True if some robot's command has run out."""
     due = False
     for i in range(len(state)):

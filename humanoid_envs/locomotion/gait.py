@@ -35,10 +35,15 @@ class GaitMeter:
             "foot_slide": feet_slide(self._records),
             "wobble": np.hypot(state.ang_vel[:, 0], state.ang_vel[:, 1]),
             "action_change": np.abs(state.action - state.last_action).mean(axis=1) / ACTION_UNIT,
-            **{f"{name}_deviation": deviation[:, joints].mean(axis=1) for name, joints in self._groups.items()},
+            **{
+                f"{name}_deviation": deviation[:, joints].mean(axis=1)
+                for name, joints in self._groups.items()
+            },
         }
         samples = {name: values[counted] for name, values in measures.items()}
-        swings = state.swing_time[counted & (np.hypot(state.command[:, 0], state.command[:, 1]) > STRIDING_SPEED)]
+        swings = state.swing_time[
+            counted & (np.hypot(state.command[:, 0], state.command[:, 1]) > STRIDING_SPEED)
+        ]
         samples["swing_time"] = swings[swings > 0]
         for name, values in samples.items():
             self._sums[name] = self._sums.get(name, 0) + np.array([values.sum(), len(values)])

@@ -35,7 +35,9 @@ BODY = (
     Field("action", 0.0, "joints"),
 )
 GAIT_CLOCK = Field("gait_clock", 0.0, (-1, -1))  # The other foot's turn comes half a period later.
-CRITIC_EXTRAS = tuple(Field(name, 0.0, "feet") for name in ("foot_down", "air_time", "contact_time", "foot_height"))
+CRITIC_EXTRAS = tuple(
+    Field(name, 0.0, "feet") for name in ("foot_down", "air_time", "contact_time", "foot_height")
+)
 
 LIMIT = 1e6  # Observations have no natural bounds, and the state stays well inside this one.
 
@@ -61,7 +63,9 @@ class Observations:
         record = robots.state.dtype
         self.layout = {field.name: record[field.name].shape[0] for field in fields}
         offsets = {name: entry[1] // 8 for name, entry in (record.fields or {}).items()}
-        self._columns = np.concatenate([offsets[name] + np.arange(size) for name, size in self.layout.items()])
+        self._columns = np.concatenate(
+            [offsets[name] + np.arange(size) for name, size in self.layout.items()]
+        )
         self._noise = np.repeat([field.noise for field in fields], list(self.layout.values()))
         self.size = len(self._columns)
 

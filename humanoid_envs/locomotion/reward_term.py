@@ -40,7 +40,9 @@ def configure(table: Mapping[str, RewardTerm], settings: Mapping[str, Any]) -> d
         elif name not in table:
             raise unknown("reward term", name, table)
         else:
-            term = _changed(name, table[name], setting if isinstance(setting, Mapping) else {"weight": setting})
+            term = _changed(
+                name, table[name], setting if isinstance(setting, Mapping) else {"weight": setting}
+            )
         _check(name, term)
         terms[name] = term
     return terms
@@ -82,7 +84,9 @@ def _check(name: str, term: RewardTerm) -> None:
     try:
         inspect.signature(term.function).bind(None, **term.params)
     except TypeError as error:
-        raise InputError(f"Reward term {name!r} cannot be called with the state and its params: {error}.") from None
+        raise InputError(
+            f"Reward term {name!r} cannot be called with the state and its params: {error}."
+        ) from None
     try:
         points = [(finite("", step), finite("", factor)) for step, factor in term.schedule]
         ordered = all(a[0] < b[0] for a, b in pairwise(points))

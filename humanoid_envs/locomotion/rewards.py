@@ -34,7 +34,9 @@ class Rewards(Stateful):
         records = robots.state if records is None else records
         self.state = State(records, robots.robot)
         self._calls = [self._bind(term, records) for term in terms.values()]
-        self._schedules = {k: np.array(t.schedule, float).T for k, t in enumerate(terms.values()) if t.schedule}
+        self._schedules = {
+            k: np.array(t.schedule, float).T for k, t in enumerate(terms.values()) if t.schedule
+        }
         self._history = {
             name: call[0] for name, call in zip(terms, self._calls, strict=True) if hasattr(call[0], "reset")
         }
@@ -64,7 +66,9 @@ class Rewards(Stateful):
     def _weights_changed(self) -> None:
         # A term with history runs at weight 0 too, so that it is right once it is given a weight.
         self._running = [
-            (k, *call) for k, call in enumerate(self._calls) if self.weights[k] or self.names[k] in self._history
+            (k, *call)
+            for k, call in enumerate(self._calls)
+            if self.weights[k] or self.names[k] in self._history
         ]
         if any(function is undesired_contacts for _, function, _, _ in self._running):
             self.robots.let_limbs_touch_floor()
@@ -97,14 +101,18 @@ class Rewards(Stateful):
     def get_state(self) -> Arrays:
         saved = super().get_state()
         for name, function in self._history.items():
-            kept = {key: value.copy() for key, value in vars(function).items() if isinstance(value, np.ndarray)}
+            kept = {
+                key: value.copy() for key, value in vars(function).items() if isinstance(value, np.ndarray)
+            }
             saved |= prefixed(f"history.{name}", kept)
         return saved
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         super().set_state(saved)
         for name, function in self._history.items():
-            vars(function).update({key: kept.copy() for key, kept in section(f"history.{name}", saved).items()})
+            vars(function).update(
+                {key: kept.copy() for key, kept in section(f"history.{name}", saved).items()}
+            )
         self._weights_changed()
 
 

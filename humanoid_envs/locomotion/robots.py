@@ -57,7 +57,9 @@ class Robots(Stateful):
     def drive(self, action: np.ndarray, active: np.ndarray) -> None:
         """Hold the joint targets of `action`, clipped to [-1, 1], for one control step."""
         simulator = self.simulator
-        count = _set_targets(self.state, action, active, self.robot.default_pose, ACTION_SCALE, simulator.ctrl)
+        count = _set_targets(
+            self.state, action, active, self.robot.default_pose, ACTION_SCALE, simulator.ctrl
+        )
         if count < 0:
             raise not_finite(action, active)
         if count:
@@ -85,12 +87,19 @@ class Robots(Stateful):
 def not_finite(action: np.ndarray, active: np.ndarray) -> InputError:
     """The error for a batch of actions that holds NaN or infinity."""
     robot, entry = np.argwhere(~np.isfinite(action) & active[:, None])[0]
-    return InputError(f"The action must be finite, but entry {entry} of robot {robot} is {action[robot, entry]}.")
+    return InputError(
+        f"The action must be finite, but entry {entry} of robot {robot} is {action[robot, entry]}."
+    )
 
 
 @njit(cache=True)
 def _set_targets(
-    state: np.ndarray, action: np.ndarray, active: np.ndarray, pose: np.ndarray, scale: float, ctrl: np.ndarray
+    state: np.ndarray,
+    action: np.ndarray,
+    active: np.ndarray,
+    pose: np.ndarray,
+    scale: float,
+    ctrl: np.ndarray,
 ) -> int:
     """The number of active robots; or -1, with nothing changed, if one's action is not finite."""
     for i in range(len(state)):
@@ -165,12 +174,16 @@ def _measure_base(robot: np.void, qpos: np.ndarray, qvel: np.ndarray) -> None:
     )
     for k in range(4):
         robot["base_quat"][k] = qpos[3 + k]
-    for k in range(3):  # A free joint's linear velocity is in the world's frame, its angular one in the link's.
+    for k in range(
+        3
+    ):  # A free joint's linear velocity is in the world's frame, its angular one in the link's.
         robot["base_pos"][k] = qpos[k]
         robot["lin_vel_world"][k] = qvel[k]
         robot["lin_vel"][k] = rotation[0][k] * qvel[0] + rotation[1][k] * qvel[1] + rotation[2][k] * qvel[2]
         robot["ang_vel"][k] = qvel[3 + k]
-        robot["ang_vel_world"][k] = rotation[k][0] * qvel[3] + rotation[k][1] * qvel[4] + rotation[k][2] * qvel[5]
+        robot["ang_vel_world"][k] = (
+            rotation[k][0] * qvel[3] + rotation[k][1] * qvel[4] + rotation[k][2] * qvel[5]
+        )
         robot["gravity"][k] = -rotation[2][k]
     robot["yaw"] = yaw = math.atan2(rotation[1][0], rotation[0][0])
     level, command = robot["lin_vel_level"], robot["command"]
@@ -181,7 +194,9 @@ def _measure_base(robot: np.void, qpos: np.ndarray, qvel: np.ndarray) -> None:
 
 
 @njit(cache=True, inline="always")
-def _measure_contacts(robot: np.void, substeps: np.ndarray, steps: int, sole_radius: float, dt: float) -> None:
+def _measure_contacts(
+    robot: np.void, substeps: np.ndarray, steps: int, sole_radius: float, dt: float
+) -> None:
     last = substeps[-1]
     spheres = len(last["sole_pos"]) // 2
     for foot in range(2):

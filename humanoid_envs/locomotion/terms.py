@@ -130,7 +130,9 @@ def joint_deviation_l2(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def joint_pos_limits(state: np.ndarray, joints: np.ndarray, joint_range: np.ndarray, share: float) -> np.ndarray:
+def joint_pos_limits(
+    state: np.ndarray, joints: np.ndarray, joint_range: np.ndarray, share: float
+) -> np.ndarray:
     """How far the joints are outside the middle `share` of their range, summed, in rad."""
     value = np.zeros(len(state))
     for i, robot in enumerate(state):

@@ -88,7 +88,10 @@ class Scene:
 
         for foot in feet:
             floor_contact("foot_force", foot, _FORCE, _NET_FORCE)
-        for field, quantity in (("foot_pos", sensor.mjSENS_FRAMEPOS), ("foot_vel", sensor.mjSENS_FRAMELINVEL)):
+        for field, quantity in (
+            ("foot_pos", sensor.mjSENS_FRAMEPOS),
+            ("foot_vel", sensor.mjSENS_FRAMELINVEL),
+        ):
             for foot in feet:
                 spec.add_sensor(name=f"{field}/{foot}", type=quantity, objtype=kind.mjOBJ_BODY, objname=foot)
         for name in [geom.name for geom in spec.geoms if geom.classname.name == "sole"]:

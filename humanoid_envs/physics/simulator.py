@@ -59,7 +59,10 @@ class Simulator(Stateful):
         self.torque, self.warnings = batch.bind("actuator_force"), batch.warning
         self._sensordata = batch.bind("sensordata")
         self.qvel_trace = np.zeros((count, SUBSTEPS, self.model.nv))
-        self._trace = {"sensordata": np.zeros((count, SUBSTEPS, self.model.nsensordata)), "qvel": self.qvel_trace}
+        self._trace = {
+            "sensordata": np.zeros((count, SUBSTEPS, self.model.nsensordata)),
+            "qvel": self.qvel_trace,
+        }
         self.sensors = self._trace["sensordata"].view(sensor_dtype(self.model))[..., 0]
 
     @property

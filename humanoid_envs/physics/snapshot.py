@@ -9,6 +9,7 @@ from humanoid_envs.physics.scene import Scene
 from humanoid_envs.physics.simulator import Simulator, matching_rows
 
 MAX_FRAME_SIZE = 2048
+FLOOR_COLOUR = np.array([0.82, 0.8, 0.77, 1.0])
 
 
 def display_spec(scene: Scene) -> mujoco.MjSpec:
@@ -36,7 +37,7 @@ def display_spec(scene: Scene) -> mujoco.MjSpec:
     tiles = spec.add_material(name="tiles", texuniform=True, texrepeat=[2, 2], specular=0)
     tiles.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "tiles"
     spec.geom("floor").material = "tiles"
-    spec.geom("floor").rgba = [0.82, 0.8, 0.77, 1]
+    spec.geom("floor").rgba = FLOOR_COLOUR
     spec.worldbody.add_light(
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
         mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM,

@@ -39,5 +39,7 @@ def load_weights(source: str | Path) -> dict[str, np.ndarray]:
     """The actor, critic and normalisers of a shipped policy, a run folder or a `.safetensors` file."""
     path = locate(source, WEIGHTS_FILE)
     if path.suffix.lower() == ".onnx":
-        raise InputError(f"{path}: weights are not read from ONNX. Give the run's folder or its {WEIGHTS_FILE}.")
+        raise InputError(
+            f"{path}: weights are not read from ONNX. Give the run's folder or its {WEIGHTS_FILE}."
+        )
     return read_arrays(path, "weights")[0]

@@ -55,7 +55,9 @@ class OnnxPolicy:
             part = np.asarray(obs[name] if isinstance(obs, Mapping) else obs, dtype)
             if part.ndim not in (1, 2) or (isinstance(size, int) and part.shape[-1] != size):
                 made_for = f", as {self.metadata['env_id']} gives" if "env_id" in self.metadata else ""
-                raise InputError(f"{self.path}: takes observations of size {size}{made_for}; got shape {part.shape}.")
+                raise InputError(
+                    f"{self.path}: takes observations of size {size}{made_for}; got shape {part.shape}."
+                )
             single = part.ndim == 1
             feed[name] = part[None] if single else part
         free_batch = self._batch_axis and not isinstance(self._batch_axis[0], int)

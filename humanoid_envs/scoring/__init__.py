@@ -5,7 +5,7 @@ from typing import Any
 from humanoid_envs.errors import unknown
 from humanoid_envs.loading import load_object
 
-TRACKS = ("velocity",)
+TRACKS = ("velocity", "continual", "house")
 
 
 def evaluate(track: str, agent: Any, **options: Any) -> dict[str, Any]:

@@ -1,16 +1,19 @@
 """From what a user names or passes to the agent that a scorer calls."""
 
 import inspect
+import re
 from collections.abc import Callable
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from humanoid_envs.adapters.shared import TaskAdapter
-from humanoid_envs.errors import InputError
+from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.loading import load_object
-from humanoid_envs.policies import OnnxPolicy, load_policy
+from humanoid_envs.policies import OnnxPolicy, load_policy, shipped_policies
 
 Progress = Callable[[float, float], None]  # Called with the work done and the work in all.
 
@@ -29,21 +32,42 @@ def do_nothing(observation_space: Any, action_space: Any, seed: int) -> Callable
     return policy
 
 
+@cache
+def named_factories() -> dict[str, str]:
+    """Agents that are code, by name. Packages add theirs as entry points, so the benchmark imports none."""
+    installed = {entry.name: entry.value for entry in metadata.entry_points(group="humanoid_envs.agents")}
+    return {"do-nothing": f"{__name__}:do_nothing", **installed}
+
+
 def make_agent(agent: Any, env: TaskAdapter, seed: int) -> Any:
     """An agent for an env, from a shipped name, a path, `module:factory`, a factory or the agent itself."""
-    if isinstance(agent, str) and agent == "do-nothing":
-        agent = do_nothing
-    elif isinstance(agent, str) and ":" in agent and agent.rpartition(":")[2].isidentifier():
+    if isinstance(agent, str) and agent.lower() in named_factories():
+        agent = load_object(named_factories()[agent.lower()])
+    elif names_policy_file(agent):
+        if isinstance(agent, str) and re.fullmatch(r"[\w-]+", agent) and not Path(agent).exists():
+            if agent.lower() not in shipped_policies():
+                raise unknown("agent", agent, [*shipped_policies(), *named_factories()])
+        agent = load_policy(agent)
+    elif isinstance(agent, str):
         reference, agent = agent, load_object(agent)
         if not is_factory(agent):
-            raise InputError(f"{reference} must be a factory: a function of (observation_space, action_space, seed).")
-    elif isinstance(agent, str | Path):
-        agent = load_policy(agent)
+            raise InputError(
+                f"{reference} must be a factory: a function of (observation_space, action_space, seed)."
+            )
     if is_factory(agent):
         agent = agent(env.task.observation_space, env.task.action_space, seed)
     if isinstance(agent, OnnxPolicy):
         agent.check_fits(env.describe())
     return agent
+
+
+def names_policy_file(agent: Any) -> bool:
+    """Whether it is a shipped policy's name or a path, and not code."""
+    if not isinstance(agent, str):
+        return isinstance(agent, Path)
+    return agent.lower() not in named_factories() and not (
+        ":" in agent and agent.rpartition(":")[2].isidentifier()
+    )
 
 
 def is_factory(agent: Any) -> bool:

@@ -14,7 +14,13 @@ from humanoid_envs.seeds import evaluation_seed
 ENV_ID = "H1Velocity-v0"
 STEPS = 1000
 SETTLING_STEPS = 50  # Gait measures leave out the first second.
-WALKING_AT_MOST = {"fall_rate": 0.02, "velocity_error": 0.11, "turn_error": 0.12, "tilt_deg": 5.0, "foot_slide": 0.15}
+WALKING_AT_MOST = {
+    "fall_rate": 0.02,
+    "velocity_error": 0.11,
+    "turn_error": 0.12,
+    "tilt_deg": 5.0,
+    "foot_slide": 0.15,
+}
 WALKING_AT_LEAST = {"swing_time": 0.2}
 DISTURBED: dict[str, dict[str, Any]] = {
     "shoves": {"shoves": True},
@@ -24,7 +30,11 @@ DISTURBED: dict[str, dict[str, Any]] = {
 
 
 def score(
-    agent: Any, episodes: int = 256, seed: int = 0, num_threads: int | None = None, progress: Progress = no_progress
+    agent: Any,
+    episodes: int = 256,
+    seed: int = 0,
+    num_threads: int | None = None,
+    progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """Score a policy on the default task, then on a quarter as many episodes of each disturbed one."""
     few = max(episodes // 4, 1)
@@ -54,10 +64,14 @@ def failed_limits(measures: dict[str, Any]) -> list[str]:
     return high + [key for key, least in WALKING_AT_LEAST.items() if (measures[key] or 0) < least]
 
 
-def run_episodes(env: HumanoidVectorEnv, policy: Any, seed: int, progress: Progress = no_progress) -> dict[str, Any]:
+def run_episodes(
+    env: HumanoidVectorEnv, policy: Any, seed: int, progress: Progress = no_progress
+) -> dict[str, Any]:
     """One episode for each robot of the env."""
     if not callable(policy):
-        raise InputError(f"The velocity track needs a policy, called as policy(obs); got {type(policy).__name__}.")
+        raise InputError(
+            f"The velocity track needs a policy, called as policy(obs); got {type(policy).__name__}."
+        )
     obs, _ = env.reset(seed=seed)
     state, alive = env.state, np.ones(env.num_envs, bool)
     gait = GaitMeter(env.task.robots.state, state.robot)

@@ -18,6 +18,12 @@ from humanoid_envs.physics.snapshot import Snapshot, display_spec
 from humanoid_envs.stateful import Stateful
 
 
+class TaskConfig(Config):
+    """The options that every task has."""
+
+    rewards: Mapping[str, Any] = {}  # Changes to the task's table of reward terms.
+
+
 class Step(NamedTuple):
     """One step of a batch. Every array is new, and has the robots on its first axis but for `terms`."""
 

@@ -17,19 +17,18 @@ from humanoid_envs.locomotion.rewards import Rewards
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.physics.scene import Scene
 from humanoid_envs.robots import load_robot
-from humanoid_envs.tasks.task import Step, Task, box
+from humanoid_envs.tasks.task import Step, Task, TaskConfig, box
 
 H1 = load_robot("h1")
 FRICTION = 0.8
 
 
-class VelocityConfig(DisturbanceConfig):
+class VelocityConfig(TaskConfig, DisturbanceConfig):
     """The keywords of `gymnasium.make("H1Velocity-v0", ...)`."""
 
     observation_noise: bool = True
     critic_observation: bool = False  # Adds info["critic_obs"].
     commands: CommandConfig = CommandConfig()
-    rewards: Mapping[str, Any] = {}
 
 
 REWARDS = {
@@ -43,7 +42,9 @@ REWARDS = {
     "joint_deviation_arms": RewardTerm(terms.joint_deviation_l1, -0.2, {"joints": JOINT_GROUPS["arm"]}),
     "joint_deviation_torso": RewardTerm(terms.joint_deviation_l1, -0.1, {"joints": JOINT_GROUPS["torso"]}),
     "dof_pos_limits": RewardTerm(
-        terms.joint_pos_limits, -1.0, {"joints": JOINT_GROUPS["ankle"], "joint_range": H1.joint_range, "share": 0.9}
+        terms.joint_pos_limits,
+        -1.0,
+        {"joints": JOINT_GROUPS["ankle"], "joint_range": H1.joint_range, "share": 0.9},
     ),
     "action_rate_l2": RewardTerm(terms.action_rate_l2, -0.005, {"unit": ACTION_UNIT}),
     "dof_acc_l2": RewardTerm(terms.joint_acc_l2, -1.25e-7),
@@ -75,7 +76,9 @@ class VelocityTask(Task):
     def reset(self, mask: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
         held = self.commands.check(options["command"]) if "command" in options else None
         self.disturbances.reset(mask)
-        self.robots.reset(mask, self.robots.streams.between(mask, (-0.5, 0.5), (-0.5, 0.5), (-math.pi, math.pi)))
+        self.robots.reset(
+            mask, self.robots.streams.between(mask, (-0.5, 0.5), (-0.5, 0.5), (-math.pi, math.pi))
+        )
         self.commands.reset(mask, held)
         self.rewards.reset(mask)
         return self.observations(mask)

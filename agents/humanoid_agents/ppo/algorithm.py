@@ -1,6 +1,7 @@
 """PPO (Schulman and others, 2017) with GAE (Schulman and others, 2016) and a KL-driven learning rate."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch.distributions import kl_divergence
 
 from humanoid_agents.ppo.config import PPOConfig
 from humanoid_agents.ppo.cpu import fast_products, one_thread
+from humanoid_agents.ppo.export import export_actor
 from humanoid_agents.ppo.networks import ActorCritic
 from humanoid_agents.ppo.optimizer import Optimizer
 from humanoid_agents.ppo.rollout import Collector, Rollout
@@ -86,10 +88,14 @@ class PPO:
         critic_obs = model.critic_norm(rollout.critic_obs)
         values = model.value(critic_obs)
         value, next_value = values[:-1], values[1:].clone()
-        next_value[rollout.ended] = model.value(model.critic_norm(rollout.final_critic_obs))  # Time-outs bootstrap.
+        next_value[rollout.ended] = model.value(
+            model.critic_norm(rollout.final_critic_obs)
+        )  # Time-outs bootstrap.
         next_value[rollout.terminated] = 0
         reward = config.reward_scale * rollout.reward
-        advantage = advantages(reward, value, next_value, rollout.ended, config.gamma, config.gae_lambda)[valid]
+        advantage = advantages(reward, value, next_value, rollout.ended, config.gamma, config.gae_lambda)[
+            valid
+        ]
         mean, action, value = rollout.mean[valid], rollout.action[valid], value[valid]
         return Samples(
             obs=model.obs_norm(rollout.obs[valid]),
@@ -105,13 +111,17 @@ class PPO:
     def _learn(self, samples: Samples, kl_target: float) -> dict[str, float]:
         old_log_std, records = self.model.log_std.detach().clone(), []
         for _ in range(self.config.epochs):
-            for rows in torch.randperm(len(samples.obs), generator=self.generator).chunk(self.config.minibatches):
+            for rows in torch.randperm(len(samples.obs), generator=self.generator).chunk(
+                self.config.minibatches
+            ):
                 minibatch = Samples(*(column.index_select(0, rows) for column in samples))
                 records.append(self._update(minibatch, old_log_std, kl_target))
         names = ("policy_loss", "value_loss", "entropy", "kl")
         figures = dict(zip(names, np.mean(records, axis=0).tolist(), strict=True))
         if not np.isfinite(list(figures.values())).all():
-            raise InputError(f"Training diverged at step {self.steps:,}: check the rewards' size and the learning rate.")
+            raise InputError(
+                f"Training diverged at step {self.steps:,}: check the rewards' size and the learning rate."
+            )
         return figures | {"learning_rate": self.learning_rate}
 
     def _update(self, old: Samples, old_log_std: Tensor, kl_target: float) -> list[float]:
@@ -155,6 +165,10 @@ class PPO:
         for name, tensor in self.model.state_dict().items():
             restore(tensor.numpy(), weights, name)
 
+    def export(self, path: Path, metadata: Mapping[str, Any] | None = None) -> None:
+        """Write the actor as an ONNX policy."""
+        export_actor(self.config, self.weights(), self.envs, path, metadata or {})
+
     def get_state(self) -> Arrays:
         """All that is needed to go on exactly, the envs' state included where they offer `get_state`."""
         saved = {
@@ -162,7 +176,10 @@ class PPO:
             "learning_rate": np.array(self.learning_rate),
             "generator": self.generator.get_state().numpy(),
             **prefixed("model", self.weights()),
-            **prefixed("optimizer", {name: tensor.numpy().copy() for name, tensor in self.optimizer.tensors().items()}),
+            **prefixed(
+                "optimizer",
+                {name: tensor.numpy().copy() for name, tensor in self.optimizer.tensors().items()},
+            ),
         }
         envs: Any = self.envs.unwrapped
         if hasattr(envs, "get_state"):

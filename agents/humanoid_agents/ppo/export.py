@@ -5,15 +5,22 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from gymnasium.vector import VectorEnv
 
 from humanoid_agents.onnx_graph import Graph
-from humanoid_agents.ppo.algorithm import PPO
+from humanoid_agents.ppo.config import PPOConfig
 
 
-def export(ppo: PPO, path: Path, metadata: Mapping[str, Any]) -> None:
+def export_actor(
+    config: PPOConfig,
+    weights: Mapping[str, np.ndarray],
+    envs: VectorEnv,
+    path: Path,
+    metadata: Mapping[str, Any],
+) -> None:
     """Write the mean action, or the likeliest discrete one, as a function of raw observations."""
-    config, weights = ppo.config, ppo.weights()
-    observations, actions = ppo.envs.single_observation_space, ppo.envs.single_action_space
+    observations, actions = envs.single_observation_space, envs.single_action_space
     parts = observations.spaces if isinstance(observations, gym.spaces.Dict) else {"obs": observations}
     graph = Graph({name: gym.spaces.flatdim(part) for name, part in parts.items()})
 
@@ -21,7 +28,11 @@ def export(ppo: PPO, path: Path, metadata: Mapping[str, Any]) -> None:
         for layer in range(len(config.actor_layers)):
             x = graph.linear(x, weights, f"actor.{2 * layer}")
             silu = config.activation == "silu"
-            x = graph.op("Mul", x, graph.op("Sigmoid", x)) if silu else graph.op(config.activation.capitalize(), x)
+            x = (
+                graph.op("Mul", x, graph.op("Sigmoid", x))
+                if silu
+                else graph.op(config.activation.capitalize(), x)
+            )
         return graph.linear(x, weights, f"actor.{2 * len(config.actor_layers)}")
 
     obs = graph.op("Concat", *sorted(parts), axis=1)
@@ -31,7 +42,7 @@ def export(ppo: PPO, path: Path, metadata: Mapping[str, Any]) -> None:
         mirrored = actor(graph.op("MatMul", obs, weights["mirrors.observation.matrix"]))
         output = graph.op("Mean", output, graph.op("MatMul", mirrored, weights["mirrors.action.matrix"]))
     if isinstance(actions, gym.spaces.Box):
-        action = graph.op("Min", graph.op("Max", graph.op("Mul", output, config.action_unit), actions.low), actions.high)
+        action = graph.clip(graph.op("Mul", output, config.action_unit), actions.low, actions.high)
     else:
         assert isinstance(actions, gym.spaces.Discrete)
         action = graph.op("Add", graph.op("ArgMax", output, axis=1, keepdims=0), actions.start)

@@ -67,7 +67,12 @@ class ActorCritic(nn.Module):
     """Two separate networks. Methods take normalised observations, robots first."""
 
     def __init__(
-        self, config: PPOConfig, obs_size: int, critic_size: int, actions: gym.Space, mirrors: Mapping[str, Any]
+        self,
+        config: PPOConfig,
+        obs_size: int,
+        critic_size: int,
+        actions: gym.Space,
+        mirrors: Mapping[str, Any],
     ) -> None:
         super().__init__()
         self.discrete = isinstance(actions, gym.spaces.Discrete)
@@ -78,7 +83,9 @@ class ActorCritic(nn.Module):
         self.obs_norm, self.critic_norm = Normalizer(obs_size), Normalizer(critic_size)
         self.actor = mlp([obs_size, *config.actor_layers, outputs], config.activation)
         self.critic = mlp([critic_size, *config.critic_layers, 1], config.activation)
-        self.log_std = nn.Parameter(torch.full((0 if self.discrete else outputs,), math.log(config.initial_std)))
+        self.log_std = nn.Parameter(
+            torch.full((0 if self.discrete else outputs,), math.log(config.initial_std))
+        )
         self.mirrors = nn.ModuleDict({name: Mirror(*mirror) for name, mirror in mirrors.items()})
         with torch.no_grad():
             for parameter in self.actor[-1].parameters():

@@ -30,7 +30,9 @@ class Optimizer:
     """One learning rate for all weights: Muon's steps are scaled to the size of Adam's."""
 
     def __init__(self, model: ActorCritic, muon: bool) -> None:
-        layers = [[layer for layer in net if isinstance(layer, nn.Linear)] for net in (model.actor, model.critic)]
+        layers = [
+            [layer for layer in net if isinstance(layer, nn.Linear)] for net in (model.actor, model.critic)
+        ]
         hidden = {layer.weight for net in layers for layer in net[:-1]} if muon else set()
         self._adam = [p for p in model.parameters() if p not in hidden and p.numel()]
         self._muon: dict[str, list[Tensor]] = defaultdict(list)

@@ -72,9 +72,13 @@ class Collector(Stateful):
         rollout = Rollout(*map(torch.from_numpy, arrays))
         return rollout, _figures(rollout, episodes, term_rows)
 
-    def _step(self, action: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def _step(
+        self, action: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         space: Any = self.envs.single_action_space
-        legal = action.clip(space.low, space.high) if isinstance(space, gym.spaces.Box) else action + space.start
+        legal = (
+            action.clip(space.low, space.high) if isinstance(space, gym.spaces.Box) else action + space.start
+        )
         obs, reward, terminated, truncated, info = self.envs.step(legal)
         ended = terminated | truncated
         self.obs, self.critic_obs = _views(obs, info)
@@ -107,5 +111,7 @@ def _figures(rollout: Rollout, episodes: list, term_rows: list[dict[str, np.ndar
         "episodes": len(episodes),
         **dict(zip(("return", "episode_length", "fall_rate"), map(float, means), strict=True)),
         "reward": float((rollout.reward * rollout.valid).sum()) / steps,
-        **{f"reward/{name}": float(np.sum([row[name] for row in term_rows if row])) / steps for name in names},
+        **{
+            f"reward/{name}": float(np.sum([row[name] for row in term_rows if row])) / steps for name in names
+        },
     }

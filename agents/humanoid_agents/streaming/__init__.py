@@ -1,0 +1,1 @@
+"""A streaming actor-critic: one update from each transition, which is then dropped. Needs no torch."""

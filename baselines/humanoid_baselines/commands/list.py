@@ -1,0 +1,24 @@
+"""Show the envs, recipes and agents that are shipped."""
+
+from humanoid_baselines.commands.arguments import Parser
+from humanoid_baselines.commands.output import print_json, print_table
+from humanoid_baselines.recipe import load_recipe, shipped_recipes
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_envs.policies import SHIPPED, shipped_policies
+from humanoid_envs.registry import TASKS
+
+
+def run(parser: Parser, words: list[str]) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    args = parser.parse_args(words)
+    commands = {name: RunFolder(SHIPPED / name).read_record()["command"] for name in shipped_policies()}
+    shipped = {
+        "envs": {env_id: entry.summary for env_id, entry in TASKS.items()},
+        "recipes": {name: load_recipe(name).summary for name in shipped_recipes()},
+        "policies": {name: f"From `{command}`" for name, command in commands.items()},
+    }
+    if args.json:
+        print_json(shipped)
+        return
+    for kind, entries in shipped.items():
+        print_table((kind, ""), entries.items())

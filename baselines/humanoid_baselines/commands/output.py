@@ -1,0 +1,74 @@
+"""Results go to standard output, and progress to standard error."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from datetime import timedelta
+from typing import Any, Protocol
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+LINE_SECONDS = 5
+
+
+class Report(Protocol):
+    def __call__(self, done: float, total: float, note: str = "") -> None: ...
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Report]:
+    """A bar with the time left; in a log file, a line every few seconds. An agent's prints join it there."""
+    console = Console(stderr=True)
+    columns = (TextColumn(title, markup=False), BarColumn(20), TaskProgressColumn(), TimeRemainingColumn())
+    bar = Progress(
+        *columns,
+        TextColumn("{task.description}", markup=False),
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        disable=not console.is_terminal,
+    )
+    task, printed = bar.add_task("", total=None), time.monotonic()
+    begun = False
+
+    def report(done: float, total: float, note: str = "") -> None:
+        nonlocal printed, begun
+        if not begun:  # Start-up, and work done before a resume, say nothing of the speed.
+            bar.reset(task, completed=int(done))
+        bar.update(task, completed=done, total=total, description=note)
+        left = bar.tasks[0].time_remaining
+        if not console.is_terminal and left is not None and time.monotonic() - printed >= LINE_SECONDS:
+            print(
+                f"{title} {min(done / total, 1):.0%}, {timedelta(seconds=left)} left. {note}".strip(),
+                file=sys.stderr,
+            )
+            printed = time.monotonic()
+        begun = True
+
+    with redirect_stdout(sys.stderr), bar:
+        yield report
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    print(json.dumps(result, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    """Cells are shown as text, never read as markup."""
+    table = Table(*header, title=title, title_justify="left", box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    Console(markup=False, emoji=False, highlight=False).print(table)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int) or (isinstance(value, float) and abs(value) >= 1000):
+        return f"{value:,.0f}"
+    return "-" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)

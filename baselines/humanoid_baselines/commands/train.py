@@ -1,0 +1,84 @@
+"""Train or fine-tune a policy. Any field of the recipe can be set by a flag, such as
+--steps 2000000, --ppo.gamma 0.99 or --env.rewards.feet_slide -0.5."""
+
+import math
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from humanoid_baselines.commands import evaluate
+from humanoid_baselines.commands.arguments import Parser, dotted_flags, seed
+from humanoid_baselines.commands.output import progress
+from humanoid_baselines.recipe import Recipe, load_recipe, merge
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training import train
+from humanoid_envs.errors import InputError
+from humanoid_envs.scoring.velocity import ENV_ID
+
+
+def run(parser: Parser, words: list[str]) -> int:
+    parser.add_argument("recipe", help="a shipped name (see `humanoid list`) or a TOML file")
+    parser.add_argument("--seed", type=seed)
+    parser.add_argument("--out", type=Path, help="the run's folder (default: runs/RECIPE-SEED)")
+    parser.add_argument(
+        "--resume", action="store_true", help="continue the run in that folder, with its settings"
+    )
+    parser.add_argument("--init", help="start from the weights of this run folder or shipped policy")
+    parser.add_argument("--score", action="store_true", help="then score the policy on the velocity track")
+    args, flags = parser.parse_known_args(words)
+    given = dotted_flags(flags) | {
+        key: vars(args)[key] for key in ("seed", "init") if vars(args)[key] is not None
+    }
+
+    name = Path(args.recipe).stem.lower()
+    recipe = load_recipe(args.recipe)
+    changes = _nested(given, recipe.algorithm)
+    recipe = load_recipe(args.recipe, changes)
+    out = args.out or Path("runs", f"{name}-{recipe.seed}")
+    if args.resume:
+        record = RunFolder(out).read_record()
+        if record.get("recipe", name) != name:
+            raise InputError(f"{out} holds a run of {record['recipe']}, not of {name}.")
+        recipe = Recipe.parse(merge(record.get("config", {}), changes), str(out))
+    if args.score and recipe.env_id != ENV_ID:
+        raise InputError(f"--score is for {ENV_ID}. Use `humanoid evaluate` for other tracks.")
+
+    notes = {"recipe": name, "command": shlex.join(["humanoid", "train", *words])}
+    with progress(name) as report:
+        latest: dict[str, float] = {}
+
+        def show(steps: int, figures: Mapping[str, float]) -> None:
+            latest.update(
+                {
+                    k: figures[k]
+                    for k in ("return", "episode_length")
+                    if not math.isnan(figures.get(k, math.nan))
+                }
+            )
+            report(
+                steps, recipe.steps, f"{steps:,} steps" + "".join(f", {k} {v:.1f}" for k, v in latest.items())
+            )
+
+        record = train(recipe, out, args.resume, notes, show, args.started)
+    if not record["finished"]:
+        print(f"Stopped and saved at step {record['steps']:,}. Add --resume to continue.", file=sys.stderr)
+        return 130
+    print(f"{RunFolder(out).policy}: {record['steps']:,} steps in {record['seconds']:.1f} s", flush=True)
+    if args.score:
+        evaluate.run(Parser(), ["velocity", str(RunFolder(out).policy)])
+    return 0
+
+
+def _nested(flags: Mapping[str, Any], algorithm: str) -> dict[str, Any]:
+    """Dotted names as nested tables. The algorithm's own settings need no prefix."""
+    own = type(getattr(Recipe(), algorithm)).model_fields
+    changes: dict[str, Any] = {}
+    for name, value in flags.items():
+        for key in reversed(
+            [algorithm, name] if name in own and name not in Recipe.model_fields else name.split(".")
+        ):
+            value = {key: value}
+        changes = merge(changes, value)
+    return changes

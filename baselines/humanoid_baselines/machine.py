@@ -1,0 +1,29 @@
+"""The hardware and versions that go with a figure."""
+
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from humanoid_envs.physics.simulator import available_cores
+
+PACKAGES = ("humanoid-envs", "gymnasium", "mujoco", "numba", "numpy", "onnxruntime", "torch")
+
+
+def versions() -> dict[str, str]:
+    """Of Python, and of those packages that are installed."""
+    found = {name: found.version for name in PACKAGES for found in metadata.distributions(name=name)}
+    return {"python": platform.python_version(), **found}
+
+
+def hardware() -> dict[str, Any]:
+    """The processor, its usable cores and the system."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return {
+        "processor": models[0] if models else platform.processor(),
+        "architecture": platform.machine(),
+        "cores": available_cores(),
+        "system": platform.system(),
+    }

@@ -1,0 +1,108 @@
+"""One training run, from a recipe to a folder with a policy in it."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from humanoid_baselines import machine
+from humanoid_baselines.interrupts import stop_requests
+from humanoid_baselines.recipe import Recipe
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.trainers import Trainer, make_trainer
+from humanoid_envs.archive import read_arrays, write_arrays
+from humanoid_envs.errors import InputError
+from humanoid_envs.policies import load_weights
+
+FREE_ON_RESUME = {"steps", "threads", "checkpoint_seconds"}
+
+
+def train(
+    recipe: Recipe,
+    out: Path,
+    resume: bool = False,
+    notes: Mapping[str, Any] | None = None,
+    progress: Callable[[int, Mapping[str, float]], None] | None = None,
+    started: float | None = None,
+) -> dict[str, Any]:
+    """Train until the recipe's steps are spent or Ctrl-C is pressed, and return what `run.json` then says.
+
+    `notes` go into `run.json`. `started` is the `time.monotonic()` from which the run's seconds count.
+    """
+    started = started or time.monotonic()
+    folder = RunFolder(out)
+    record = _record_to_go_on(folder, recipe, notes or {}, resume)
+    if record["finished"]:
+        return record
+    trainer, description = make_trainer(recipe)  # Mistakes show here, before anything is written.
+    if resume and folder.checkpoint.exists():
+        saved, header = read_arrays(folder.checkpoint, "training checkpoint")
+        trainer.set_state(saved)
+        started -= header["seconds"]
+    elif recipe.init:
+        _start_from(trainer, recipe.init)
+
+    from humanoid_baselines.training_log import TrainingLog
+
+    def save(finished: bool) -> None:
+        seconds = round(time.monotonic() - started, 2)
+        write_arrays(folder.checkpoint, "training checkpoint", trainer.get_state(), {"seconds": seconds})
+        record.update(finished=finished, steps=trainer.steps, seconds=seconds)
+        folder.write_record(record)
+
+    with folder.claimed(), stop_requests() as stop:
+        if not resume:
+            folder.check_unused()  # Again, now that no other process can get in between.
+        folder.write_record(record)
+        with closing(TrainingLog(folder, trainer.steps)) as log:
+            saved_at = time.monotonic()
+            while trainer.steps < recipe.steps and not stop.is_set():
+                figures = trainer.iterate(trainer.steps / recipe.steps)
+                log.add(trainer.steps, {"seconds": time.monotonic() - started, **figures})
+                if progress:
+                    progress(trainer.steps, figures)
+                if time.monotonic() - saved_at >= recipe.checkpoint_seconds:
+                    save(finished=False)
+                    saved_at = time.monotonic()
+        if trainer.steps >= recipe.steps:
+            write_arrays(folder.weights, "weights", trainer.weights(), description)
+            trainer.export(folder.policy, description)
+        save(finished=trainer.steps >= recipe.steps)
+    return record
+
+
+def _record_to_go_on(
+    folder: RunFolder, recipe: Recipe, notes: Mapping[str, Any], resume: bool
+) -> dict[str, Any]:
+    config = recipe.model_dump(mode="json")
+    if not resume:
+        folder.check_unused()
+        fresh = {"finished": False, "steps": 0, "seconds": 0.0, "config": config}
+        return {**notes, **fresh, "versions": machine.versions(), "hardware": machine.hardware()}
+    record = folder.read_record()
+    stored = Recipe.parse(record.get("config"), str(folder.record)).model_dump(mode="json")
+    if changed := [key for key in config if config[key] != stored[key] and key not in FREE_ON_RESUME]:
+        raise InputError(
+            f"{folder.path} was started with another {changed[0]}. Resume it unchanged, "
+            "or go on from its weights in a new folder with --init."
+        )
+    if record["finished"] and record["steps"] >= recipe.steps:
+        return record
+    if record["steps"] and not folder.checkpoint.exists():
+        raise InputError(
+            f"{folder.checkpoint} is missing. Go on from the run's weights in a new folder with --init."
+        )
+    return record | {"finished": False, "config": config}
+
+
+def _start_from(trainer: Trainer, source: str) -> None:
+    weights = load_weights(source)
+    shapes = [{name: array.shape for name, array in side.items()} for side in (weights, trainer.weights())]
+    for name in sorted(shapes[0].keys() | shapes[1].keys()):
+        if shapes[0].get(name) != shapes[1].get(name):
+            raise InputError(
+                f"{source} does not fit this recipe's robot or networks: its {name} has shape "
+                f"{shapes[0].get(name)}, and the recipe's {shapes[1].get(name)}."
+            )
+    trainer.set_weights(weights)
