@@ -108,6 +108,27 @@ def box_distances(boxes: np.ndarray, x: float, y: float) -> np.ndarray:
 
 
 @njit(cache=True)
+def boxes_near(points: np.ndarray, boxes: np.ndarray, spans: np.ndarray, radius: float) -> np.ndarray:
+    """For point i, the rows of `boxes[spans[i, 0] : spans[i, 1]]` within `radius`, in rising order.
+
+    The shape is (points, the most that any point has), filled up with -1.
+    """
+    near, most = np.full((len(points), (spans[:, 1] - spans[:, 0]).max()), -1), 0
+    for i in range(len(points)):
+        count = 0
+        for k in range(spans[i, 0], spans[i, 1]):
+            dx, dy = points[i, 0] - boxes[k, 0], points[i, 1] - boxes[k, 1]
+            half_x, half_y = boxes[k, 3], boxes[k, 4]
+            if dx * dx + dy * dy < (radius + half_x + half_y) ** 2:
+                cos, sin = math.cos(boxes[k, 2]), math.sin(boxes[k, 2])
+                if _box_distance(dx, dy, cos, sin, half_x, half_y) < radius:
+                    near[i, count] = k
+                    count += 1
+        most = max(most, count)
+    return near[:, :most]
+
+
+@njit(cache=True)
 def _span(low: float, high: float, origin: float, cell: float, count: int) -> tuple[int, int]:
     return max(math.ceil((low - origin) / cell), 0), min(math.floor((high - origin) / cell) + 1, count)
 

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from humanoid_envs.errors import InputError
-from humanoid_envs.locomotion.state import state_dtype
+from humanoid_envs.locomotion.state import Fields, state_dtype
 from humanoid_envs.locomotion.streams import Streams
 from humanoid_envs.physics.scene import CONTROL_DT, TIMESTEP, Scene
 from humanoid_envs.physics.simulator import Simulator
@@ -24,10 +24,10 @@ class Robots(Stateful):
 
     STATE = ("simulator", "state", "streams")
 
-    def __init__(self, scene: Scene, count: int, threads: int) -> None:
+    def __init__(self, scene: Scene, count: int, threads: int, extra_fields: Fields = ()) -> None:
         self.robot, self.count = scene.robot, count
         self.simulator = Simulator(scene, count, threads)
-        self.state = np.zeros(count, state_dtype(len(self.robot.joint_names)))
+        self.state = np.zeros(count, state_dtype(len(self.robot.joint_names), extra_fields))
         self.streams = Streams(count)
         model = self.simulator.model
         self._sole_radius = float(model.geom_size[model.body(self.robot.feet[0]).geomadr[0], 0])

@@ -8,10 +8,12 @@ import numpy as np
 from humanoid_envs.errors import unknown
 from humanoid_envs.robots import Robot
 
+Fields = tuple[tuple[Any, ...], ...]  # Each as `np.dtype` takes it: name, type and perhaps shape.
+
 
 @cache
-def state_dtype(joints: int) -> np.dtype:
-    """The record. `docs/rewards.md` gives each field's meaning, frame and unit."""
+def state_dtype(joints: int, extra: Fields = ()) -> np.dtype:
+    """The record, then a task's own fields. `docs/rewards.md` gives each field's meaning, frame and unit."""
     return np.dtype(
         [
             ("base_pos", "f8", 3),
@@ -45,6 +47,7 @@ def state_dtype(joints: int) -> np.dtype:
             ("trunk_down", "?"),
             ("fell", "?"),
             ("diverged", "?"),
+            *extra,
         ],
         align=True,
     )

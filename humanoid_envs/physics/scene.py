@@ -65,6 +65,7 @@ class Scene:
                     size=[0.1, 0.1, 0.1],
                     pos=[0, 0, -10 - i],
                     quat=[0.8, 0, 0, 0.6],  # A geom aligned with its body would be compiled as fixed so.
+                    mass=0,  # Lights follow the world's centre of mass, which should be the robot's.
                     contype=0,
                     conaffinity=_OBSTACLE,
                     group=0,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,8 +81,11 @@ class Navigator:
         x, y, cos, sin = obs["pose"].tolist()
         speed, _, turn_rate = obs["velocity"].tolist()
         plan = self.plan
-        if plan is None or self._follower.advance(x, y) > self.replan_distance:
+        if plan is None:
             plan = self.plan_from(x, y)
+        elif self._follower.advance(x, y) > self.replan_distance:
+            with suppress(InputError):  # No route begins above a table that the robot has toppled onto.
+                plan = self.plan_from(x, y)
         # Judge where the robot would come to rest. Once it has stopped, sway must not start it again.
         coast = max(speed, 0.0) * self.pursuit.speed_lag
         depth = plan.depth.at(x + coast * cos, y + coast * sin)
@@ -92,6 +96,8 @@ class Navigator:
         return (np.array(command, np.float32) / _ACTION_SCALE).clip(-1, 1)
 
 
-def make_navigator(observation_space: Any = None, action_space: Any = None, seed: int = 0) -> Navigator:
-    """The agent factory of `navigator`. It is deterministic, so it needs none of the arguments."""
+def make_navigator(observation_space: Any, action_space: Any, seed: int) -> Navigator:
+    """The agent factory of `navigator`. It is deterministic, so it needs no seed."""
+    if action_space is not None and action_space.shape != _ACTION_SCALE.shape:
+        raise InputError("The navigator asks for a speed and a turn rate, so it runs in H1House-v0 only.")
     return Navigator()

@@ -1,6 +1,7 @@
 """Pure pursuit (Coulter, 1992), with its speed regulated after Macenski and others (2023)."""
 
 import math
+from typing import Self
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
@@ -33,6 +34,14 @@ class PursuitConfig(Config):
     """How long the walker takes to follow a change of speed."""
     turn_lag: NonNegativeFloat = 0.1
     """How far ahead, in time, steering looks. A little under the walker's own lag works best."""
+
+    @classmethod
+    def looking_ahead(cls, metres: float) -> Self:
+        """The defaults with another lookahead, and the one for tight places in proportion."""
+        usual = cls()
+        return cls.parse(
+            {"lookahead": metres, "tight_lookahead": metres * usual.tight_lookahead / usual.lookahead}
+        )
 
 
 class PurePursuit:

@@ -25,7 +25,7 @@ def house_plan(house: House, plan: Plan | None = None, track: np.ndarray | None 
 
     left, bottom, right, top = house.bounds
     height = float(np.clip(8 * (top - bottom) / (right - left), 2.5, 10))
-    figure = Figure(figsize=(9, height + 1.3), dpi=130, layout="constrained")
+    figure = Figure(figsize=(9, height + 1.6), dpi=130, layout="compressed")
     axes = figure.subplots()
     handles = draw_house_plan(axes, house, plan, track)
     figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
@@ -36,12 +36,17 @@ def save_house_plan(
     path: str | Path, house: House, plan: Plan | None = None, track: np.ndarray | None = None
 ) -> None:
     """Write `house_plan` as PNG, SVG or PDF, by the path's suffix."""
-    path = Path(path)
+    check_plan_path(Path(path))
+    figure = house_plan(house, plan, track)
+    with atomic(Path(path)) as temporary:
+        figure.savefig(temporary)
+
+
+def check_plan_path(path: Path) -> None:
+    """Refuse, before any work is done, a picture that could not be drawn."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: {unknown('picture format', path.suffix, FORMATS)}")
-    figure = house_plan(house, plan, track)
-    with atomic(path) as temporary:
-        figure.savefig(temporary)
+    require_extra("reports", "matplotlib")
 
 
 def draw_house_plan(

@@ -1,0 +1,56 @@
+"""A robot in its whole house, as a model to inspect and to draw."""
+
+from dataclasses import replace
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from humanoid_envs.physics.scene import Scene
+from humanoid_envs.physics.simulator import Simulator
+from humanoid_envs.physics.snapshot import Snapshot, display_spec
+from humanoid_envs.tasks.house_episodes import Episodes
+from humanoid_envs.tasks.house_obstacles import box_geoms
+
+DRAWN_HEIGHT = np.array([0.55, 1.0])  # Walls, then furniture, are cut off here so that the robot shows.
+COLOURS = np.array([[0.56, 0.63, 0.72, 1.0], [0.76, 0.56, 0.36, 1.0]])
+_SOLID_GROUP, _DRAWN_GROUP = 3, 1  # As for the robot's own geoms. Viewers hide group 3 until asked.
+
+
+class HouseSnapshot(Snapshot):
+    """Geom `obstacle_k` is box k of the house, solid and whole; `look_k` is what is drawn of it."""
+
+    def __init__(self, scene: Scene, episodes: Episodes) -> None:
+        spec = display_spec(replace(scene, obstacles=episodes.most_boxes))
+        body = spec.body("obstacles")
+        for geom in body.geoms:
+            geom.group = _SOLID_GROUP
+        for k, geom in enumerate(list(body.geoms)):
+            shape = {"type": geom.type, "size": geom.size, "pos": geom.pos, "quat": geom.quat, "mass": 0}
+            body.add_geom(name=f"look_{k}", contype=0, conaffinity=0, group=_DRAWN_GROUP, **shape)
+        super().__init__(spec)
+        self._episodes, self._shown = episodes, np.empty(0)
+
+    def update(self, simulator: Simulator, robot: int) -> None:
+        first, last = self._episodes.spans[robot]
+        boxes = self._episodes.boxes[first:last]
+        if len(boxes) and not np.array_equal(boxes, self._shown):
+            self._build(boxes.copy())
+        state: Any = np.ascontiguousarray(simulator.batch.state[robot])
+        mujoco.mj_setState(self.model, self.data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+        mujoco.mj_forward(self.model, self.data)
+
+    def _build(self, boxes: np.ndarray) -> None:
+        model, rows = self.model, np.arange(self._episodes.most_boxes)
+        rows[len(boxes) :] = -1
+        kinds, cut = boxes[:, 6].astype(int), boxes.copy()
+        cut[:, 5] = np.minimum(cut[:, 5], DRAWN_HEIGHT[kinds])
+        cut[:, 5] *= 1 - 0.002 * (np.arange(len(cut)) % 7)  # Tops that overlap at one height would flicker.
+        for name, shapes in (("obstacle_0", boxes), ("look_0", cut)):
+            geoms = model.geom(name).id + np.arange(len(rows))
+            for field, values in box_geoms(shapes, rows).items():
+                getattr(model, field)[geoms] = values
+            model.geom_rgba[geoms] = COLOURS[kinds[rows]] * (rows >= 0)[:, None]
+        extent = model.stat.extent
+        mujoco.mj_setConst(model, self.data)  # For users who cast rays, or turn the midphase on.
+        model.stat.extent, self._shown = extent, boxes

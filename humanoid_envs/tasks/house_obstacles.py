@@ -1,0 +1,71 @@
+"""Making a house solid: a small pool of box geoms holds the walls and furniture near each robot.
+
+The boxes keep the house's order, and so do their contacts. The motion is therefore that in the whole
+house, bit for bit, whatever the size of the pool and whenever it was filled.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from humanoid_envs.houses.grid import boxes_near
+from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.tasks.house_episodes import Episodes
+
+POOL = 16  # Geoms to begin with. The pool grows if a robot ever has more boxes near it.
+REACH = 1.35  # m; in no pose is any part of the H1 this far from its pelvis.
+SLACK = 0.2  # m; a robot that has moved this far has its pool filled again.
+STRIDE = 0.1  # m; what it may move within one control step.
+
+_SPARE = np.array([0, 0, 0, 0.01, 0.01, 0.02, 0])
+_SPARE_HEIGHT = -10.0  # m; under the floor, out of reach.
+
+
+def box_geoms(boxes: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """The model fields of geoms that are the given rows of `boxes`, or are spare where the row is -1.
+
+    The bounds are among them: with the midphase off, that is all that `mj_setConst` would add.
+    """
+    chosen = np.where(rows[..., None] < 0, _SPARE, boxes[rows])
+    size, pos = chosen[..., 3:6] * (1, 1, 0.5), chosen[..., :3].copy()
+    pos[..., 2] = np.where(rows < 0, _SPARE_HEIGHT, size[..., 2])
+    quat, aabb = np.zeros((*rows.shape, 4)), np.zeros((*rows.shape, 6))
+    quat[..., 0], quat[..., 3], aabb[..., 3:] = np.cos(chosen[..., 2] / 2), np.sin(chosen[..., 2] / 2), size
+    return {
+        "geom_pos": pos,
+        "geom_quat": quat,
+        "geom_size": size,
+        "geom_aabb": aabb,
+        "geom_rbound": np.sqrt(np.einsum("...k,...k", size, size)),
+    }
+
+
+class Obstacles:
+    """Keeps every box that a robot could touch in its pool."""
+
+    def __init__(self, robots: Robots, episodes: Episodes) -> None:
+        self.robots, self.episodes = robots, episodes
+        self._centres = np.zeros((robots.count, 2))
+
+    def follow(self) -> None:
+        """Fill the pools of the robots that have moved on."""
+        moved = self.robots.state["base_pos"][:, :2] - self._centres
+        due = np.hypot(moved[:, 0], moved[:, 1]) > SLACK
+        if due.any():
+            self.fill(due, self.robots.state["base_pos"][due])
+
+    def fill(self, mask: np.ndarray, positions: np.ndarray) -> None:
+        """Fill the pools of the robots in `mask` round their positions, which have x and y first."""
+        if not len(positions):
+            return
+        self._centres[mask] = positions[:, :2]
+        boxes, simulator = self.episodes.boxes, self.robots.simulator
+        near = boxes_near(self._centres[mask], boxes, self.episodes.spans[mask], REACH + SLACK + STRIDE)
+        if near.shape[1] > simulator.scene.obstacles:
+            larger = replace(simulator.scene, obstacles=near.shape[1] * 5 // 4)
+            self.robots.simulator = simulator = simulator.with_scene(larger)
+        first, size = simulator.model.geom("obstacle_0").id, simulator.scene.obstacles
+        rows = np.full((len(near), size), -1)
+        rows[:, : near.shape[1]] = near
+        for name, values in box_geoms(boxes, rows).items():
+            simulator.field(name)[mask, first : first + size] = values

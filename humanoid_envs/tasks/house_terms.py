@@ -1,0 +1,28 @@
+"""The reward terms of the house tasks. Each is an amount in the step just taken, shape (robots,)."""
+
+import numpy as np
+
+
+def progress(state: np.ndarray) -> np.ndarray:
+    """Metres of shortest path gained; negative if lost."""
+    return state["progress"]
+
+
+def success(state: np.ndarray) -> np.ndarray:
+    """1 on stopping in the goal."""
+    return state["success"]
+
+
+def collision(state: np.ndarray) -> np.ndarray:
+    """The collisions that began."""
+    return state["new_collisions"]
+
+
+def fall(state: np.ndarray) -> np.ndarray:
+    """1 on a fall."""
+    return state["fell"]
+
+
+def time(state: np.ndarray) -> np.ndarray:
+    """The seconds that passed."""
+    return state["step_seconds"]
