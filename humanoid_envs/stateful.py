@@ -53,7 +53,7 @@ class Stateful:
         return {name: part for name in self.STATE if isinstance(part := getattr(self, name), Stateful)}
 
     def _arrays(self) -> Arrays:
-        arrays = {}
+        arrays: Arrays = {}
         for name in self.STATE:
             if isinstance(value := getattr(self, name), np.ndarray):
                 fields = value.dtype.names

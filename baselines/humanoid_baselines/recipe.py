@@ -32,11 +32,26 @@ class Recipe(Config):
     steps: PositiveInt = 1_000_000  # Env steps, summed over the envs.
     seed: NonNegativeInt = 0
     init: str | None = None  # A shipped policy or a run folder to go on from.
+    needs_init: bool = False  # For a later stage, which makes no sense from random weights.
+    skip_schedules: bool = False  # For a fine-tune: reward schedules stand at their last factor throughout.
     threads: PositiveInt | None = None  # All cores by default.
     checkpoint_seconds: PositiveFloat = 10.0
     ppo: PPOConfig = PPOConfig()
     stream: StreamConfig = StreamConfig()  # Also the student of DAgger.
     dagger: DaggerConfig = DaggerConfig()
+
+    def env_options(self) -> dict[str, Any]:
+        """The keywords that make the env."""
+        rewards = self.env.get("rewards")
+        if not self.skip_schedules or not isinstance(rewards, Mapping):
+            return dict(self.env)
+        scheduled = {
+            name: term for name, term in rewards.items() if isinstance(term, Mapping) and term.get("schedule")
+        }
+        return merge(
+            self.env,
+            {"rewards": {name: {"schedule": term["schedule"][-1:]} for name, term in scheduled.items()}},
+        )
 
 
 def shipped_recipes() -> list[str]:

@@ -46,3 +46,21 @@ def unplanted_feet(state: np.ndarray) -> np.ndarray:
             for foot in range(2):
                 value[i] += 1 - int(robot["foot_down"][foot]) + np.hypot(velocity[foot, 0], velocity[foot, 1])
     return value
+
+
+@njit(cache=True)
+def velocity_error(state: np.ndarray) -> np.ndarray:
+    """Length of the planar velocity error, in m/s. Unlike an exponential, it still pulls on a runaway robot."""
+    value = np.empty(len(state))
+    for i, robot in enumerate(state):
+        value[i] = robot["velocity_error"]
+    return value
+
+
+@njit(cache=True)
+def turn_error(state: np.ndarray) -> np.ndarray:
+    """Size of the turn-rate error, in rad/s. It pulls toward rates that the robot cannot reach yet."""
+    value = np.empty(len(state))
+    for i, robot in enumerate(state):
+        value[i] = robot["turn_error"]
+    return value

@@ -41,13 +41,13 @@ def make_trainer(recipe: Recipe) -> tuple[Trainer, dict[str, Any]]:
 
 def _make_env(recipe: Recipe) -> Any:
     if recipe.algorithm == "stream":
-        return gym.make(recipe.env_id, **recipe.env)
+        return gym.make(recipe.env_id, **recipe.env_options())
     import torch
 
     threads = recipe.threads or available_cores()
     torch.set_num_threads(threads)
     ours = {"num_threads": threads, "autoreset_mode": "SameStep"} if recipe.env_id in TASKS else {}
-    return gym.make_vec(recipe.env_id, recipe.num_envs, **{**ours, **recipe.env})
+    return gym.make_vec(recipe.env_id, recipe.num_envs, **{**ours, **recipe.env_options()})
 
 
 def _ppo(recipe: Recipe, envs: Any) -> Trainer:

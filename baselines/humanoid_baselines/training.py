@@ -35,6 +35,8 @@ def train(
     record = _record_to_go_on(folder, recipe, notes or {}, resume)
     if record["finished"]:
         return record
+    if recipe.needs_init and not recipe.init:
+        raise InputError("This recipe goes on from an earlier stage: give that run's folder with --init.")
     trainer, description = make_trainer(recipe)  # Mistakes show here, before anything is written.
     if resume and folder.checkpoint.exists():
         saved, header = read_arrays(folder.checkpoint, "training checkpoint")

@@ -8,6 +8,8 @@ from itertools import pairwise
 from numbers import Real
 from typing import Any
 
+from numba.extending import is_jitted
+
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.loading import load_object
 
@@ -55,7 +57,7 @@ def finite(what: str, value: Any) -> float:
     return float(value)
 
 
-def _function(given: Any) -> Callable[..., Any]:
+def _function(given: Any) -> Any:
     function = load_object(given) if isinstance(given, str) else given
     return function() if inspect.isclass(function) else function
 
@@ -81,6 +83,8 @@ def _changed(name: str, term: RewardTerm, changes: Mapping[str, Any]) -> RewardT
 
 def _check(name: str, term: RewardTerm) -> None:
     finite(f"The weight of reward term {name!r}", term.weight)
+    if is_jitted(term.function) and not isinstance(term.params.get("joints", ""), str):
+        raise InputError(f'joints of reward term {name!r} must be a pattern, such as ".*_knee".')
     try:
         inspect.signature(term.function).bind(None, **term.params)
     except TypeError as error:

@@ -76,7 +76,7 @@ class Rewards(Stateful):
     def reset(self, mask: np.ndarray) -> None:
         """Tell the terms that keep history which robots begin a new episode."""
         for function in self._history.values():
-            function.reset(mask.copy())  # type: ignore[attr-defined]
+            function.reset(mask.copy())
 
     def __call__(self, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The reward, shape (robots,), and its weighted terms, shape (terms, robots). 0 where not active."""

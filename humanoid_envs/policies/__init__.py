@@ -1,5 +1,6 @@
 """Policies as data: ONNX files to run, and safetensors files to learn on from. See `docs/policies.md`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ def shipped_policies() -> list[str]:
     return sorted(path.parent.name for path in SHIPPED.glob(f"*/{POLICY_FILE}"))
 
 
-def locate(source: str | Path, file_name: str) -> Path:
+def locate(source: str | Path, file_name: str, also_valid: Iterable[str] = ()) -> Path:
     """A file of a shipped policy or of a run folder, or the one that `source` itself names."""
     if isinstance(source, str) and source.lower() in shipped_policies():
         return SHIPPED / source.lower() / file_name
@@ -26,7 +27,7 @@ def locate(source: str | Path, file_name: str) -> Path:
     if path.is_dir():
         return path / file_name
     if not path.exists() and not path.suffix and len(path.parts) == 1:
-        raise unknown("policy", str(source), shipped_policies())
+        raise unknown("name", str(source), [*shipped_policies(), *also_valid])
     return path
 
 

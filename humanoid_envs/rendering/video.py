@@ -26,7 +26,7 @@ def write_video(path: Path, frames: Iterable[np.ndarray], fps: float) -> None:
     options: dict = {"duration": 1000 / fps, "loop": 0} if gif else {"fps": fps, "macro_block_size": 2}
     with atomic(path) as temporary, imageio.get_writer(temporary, **options) as writer:
         for frame in frames:
-            writer.append_data(frame)  # type: ignore[attr-defined]
+            writer.append_data(frame)
 
 
 def caption(frame: np.ndarray, lines: Sequence[tuple[str, Sequence[float]]]) -> np.ndarray:

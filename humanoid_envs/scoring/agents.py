@@ -1,7 +1,6 @@
 """From what a user names or passes to the agent that a scorer calls."""
 
 import inspect
-import re
 from collections.abc import Callable
 from functools import cache
 from importlib import metadata
@@ -11,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from humanoid_envs.adapters.shared import TaskAdapter
-from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.errors import InputError
 from humanoid_envs.loading import load_object
-from humanoid_envs.policies import OnnxPolicy, load_policy, shipped_policies
+from humanoid_envs.policies import POLICY_FILE, OnnxPolicy, locate
 
 Progress = Callable[[float, float], None]  # Called with the work done and the work in all.
 
@@ -44,10 +43,7 @@ def make_agent(agent: Any, env: TaskAdapter, seed: int) -> Any:
     if isinstance(agent, str) and agent.lower() in named_factories():
         agent = load_object(named_factories()[agent.lower()])
     elif names_policy_file(agent):
-        if isinstance(agent, str) and re.fullmatch(r"[\w-]+", agent) and not Path(agent).exists():
-            if agent.lower() not in shipped_policies():
-                raise unknown("agent", agent, [*shipped_policies(), *named_factories()])
-        agent = load_policy(agent)
+        agent = OnnxPolicy(locate(agent, POLICY_FILE, also_valid=named_factories()))
     elif isinstance(agent, str):
         reference, agent = agent, load_object(agent)
         if not is_factory(agent):

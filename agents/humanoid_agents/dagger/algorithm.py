@@ -58,12 +58,6 @@ class Dagger:
             falls += int(terminated.sum())
         obs, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
         self.steps += len(obs)
-        if self.config.mirror:
-            mirrors = envs.unwrapped.mirrors
-            obs, labels = (
-                np.concatenate([rows, mirrors[name].sign * rows[:, mirrors[name].index]])
-                for name, rows in (("observation", obs), ("action", labels))
-            )
         self.obs, self.labels = np.concatenate([self.obs, obs]), np.concatenate([self.labels, labels])
         return falls
 

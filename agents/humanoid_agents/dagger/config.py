@@ -14,5 +14,4 @@ class DaggerConfig(Config):
     updates: PositiveInt = 1000
     batch_size: PositiveInt = 512
     learning_rate: PositiveFloat = 2e-3
-    mirror: bool = False  # Also learn the left-right mirror image of every label.
-    std: PositiveFloat = 0.075  # What the actor's std head is set to, rad.
+    std: PositiveFloat = 0.05  # What the actor's std head is set to, rad.

@@ -17,7 +17,7 @@ SOURCE = "deploy/pre_train/g1/motion.pt of github.com/unitreerobotics/unitree_rl
 SHA256 = "cf668f75b90d1abf73d2b87612a6e76bccc61ff7e083b63582d3f6aaa3c1759d"
 MAX_BYTES = 10_000_000
 ACTION_UNIT = 0.25  # rad
-INPUT_SCALES = {
+INPUT_SCALES: dict[str, float | tuple[float, ...]] = {
     "ang_vel": 0.25,
     "gravity": 1.0,
     "command": (2.0, 2.0, 0.25),

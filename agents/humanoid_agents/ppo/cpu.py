@@ -24,7 +24,7 @@ def fast_products() -> Iterator[None]:
     On a CPU that has it, this hands them to oneDNN, which is twice as fast as the default on AMD cores
     even where it keeps float32. Other CPUs are unaffected.
     """
-    products = torch.backends.mkldnn.matmul
+    products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     before, products.fp32_precision = products.fp32_precision, "bf16"
     try:
         yield

@@ -46,4 +46,4 @@ def export_actor(
     else:
         assert isinstance(actions, gym.spaces.Discrete)
         action = graph.op("Add", graph.op("ArgMax", output, axis=1, keepdims=0), actions.start)
-    graph.save(path, action, actions.shape, metadata)
+    graph.save(path, action, actions.shape or (), metadata)

@@ -89,7 +89,7 @@ class ActorCritic(nn.Module):
         self.mirrors = nn.ModuleDict({name: Mirror(*mirror) for name, mirror in mirrors.items()})
         with torch.no_grad():
             for parameter in self.actor[-1].parameters():
-                parameter *= config.output_gain
+                parameter.mul_(config.output_gain)
 
     def mean(self, obs: Tensor) -> Tensor:
         """The mean action, or the logits of a discrete one."""

@@ -54,7 +54,8 @@ class Collector(Stateful):
         self, act: Callable[[Tensor], tuple[Tensor, Tensor]], horizon: int
     ) -> tuple[Rollout, dict[str, float]]:
         """`horizon` steps of every env under `act(obs) -> mean, action`, and figures for the log."""
-        rows, finals, episodes, term_rows = [], [], [], []
+        rows, finals, term_rows = [], [], []
+        episodes: list[tuple[float, float, bool]] = []
         for _ in range(horizon):
             obs, critic_obs, valid = self.obs, self.critic_obs, ~self.resetting
             mean, action = (tensor.numpy() for tensor in act(torch.from_numpy(obs)))

@@ -24,13 +24,6 @@ class StreamConfig(Config):
     fixed_std: PositiveFloat | None = (
         None  # In the env's units. None takes the std from the actor's second head.
     )
-    update_normalizers: bool = True
-    pull: Share = 0.0  # The share of its way back to the starting weights that the actor goes at each update.
-    critic_lambda: Share = 0.8
-    critic_pull: Share = 0.0
-    delta_clip: float = 1e9
-    rms: float = 0.0
-    actor_layers_gain: tuple[float, ...] = (1.0, 1.0, 1.0)
-    critic_layers_gain: tuple[float, ...] = (1.0, 1.0, 1.0)
-    center: float = 0.0
-    fall: float = 0.0
+    update_obs_norm: bool = True
+    update_reward_norm: bool = True
+    pull: Share = 0.0  # The share of the way back to its starting value that a weight goes at each update.

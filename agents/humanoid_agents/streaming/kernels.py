@@ -63,16 +63,14 @@ def learn(
     step: float,
     beta: float,
     pull: float,
-    gains: np.ndarray,
-    rms: float,
-) -> float:
+) -> np.float32:
     """Backward pass, trace and update in one sweep. Returns the sum over weights of |delta z| / v.
 
     `rows` is from `forward`, and `slope` the gradient of the objective by the network's output.
     """
+    rule = (f32(delta), f32(decay), f32(step), f32(beta), f32(pull))
     end, push = network.shape[1], f32(0)
     for k in range(len(sizes) - 2, -1, -1):
-        rule = (f32(delta), f32(decay), f32(step * gains[k]), f32(beta), f32(pull), f32(rms))
         inputs, outputs = sizes[k], sizes[k + 1]
         start = end - (inputs + 1) * outputs
         below, slope_below = rows[k, :inputs], np.zeros(inputs, f32)
@@ -89,17 +87,18 @@ def learn(
 
 
 @njit(cache=True, fastmath=FAST, error_model="numpy", inline="always")
-def _update(network: np.ndarray, first: int, factor: float, values: np.ndarray, rule: tuple) -> float:
+def _update(
+    network: np.ndarray, first: int, factor: np.float32, values: np.ndarray, rule: tuple
+) -> np.float32:
     """The paper's rule, for the run of weights from `first` whose gradients are `factor * values`."""
-    delta, decay, step, beta, pull, rms = rule
+    delta, decay, step, beta, pull = rule
     last, push = first + len(values), f32(0)
     w, z = network[WEIGHT, first:last], network[TRACE, first:last]
     v, anchor = network[SCALE, first:last], network[ANCHOR, first:last]
     for i in range(len(values)):
         trace = decay * z[i] + factor * values[i]
         z[i] = trace = trace if abs(trace) > f32(TINY) else f32(0)
-        a = abs(delta * trace)
-        v[i] = scale = max(beta * v[i] + rms * a, a, f32(TINY))
+        v[i] = scale = max(beta * v[i], abs(delta * trace), f32(TINY))
         move = delta * trace / (scale + f32(EPS))
         w[i] += step * move + pull * (anchor[i] - w[i])
         push += abs(move)
@@ -192,12 +191,13 @@ def update(
     gamma, decay = settings["gamma"], settings["gamma"] * settings["trace_lambda"]
     x, next_x = normalize(obs_stats, obs), normalize(obs_stats, next_obs)
     discounted[0] = gamma * discounted[0] + reward
-    if settings["update_normalizers"]:
+    if settings["update_obs_norm"]:
         _include(obs_stats, obs)
-        _include(reward_stats, discounted[:1])
+    if settings["update_reward_norm"]:
+        _include(reward_stats, discounted)
 
     values, policy = forward(critic, critic_sizes, x), forward(actor, actor_sizes, x)
-    bootstrap = -settings["fall"] if terminated else gamma * forward(critic, critic_sizes, next_x)[-1, 0]
+    bootstrap = 0.0 if terminated else gamma * forward(critic, critic_sizes, next_x)[-1, 0]
     delta = reward / math.sqrt(reward_stats[VAR, 0] + EPS) + bootstrap - values[-1, 0]
 
     slope = np.zeros(2 * count, f32)  # Of log pi(a|s) + entropy_weight sign(delta) entropy, by the two heads.
@@ -211,35 +211,11 @@ def update(
             by_std = (score**2 - 1 + settings["entropy_weight"] * np.sign(delta)) / std
             slope[count + j] = by_std * 0.5 * (1 + math.tanh(head / 2))
 
-    beta = settings["beta"]
-    discounted[1] += settings["center"] * (delta - discounted[1])
-    clipped = min(max(delta - discounted[1], -settings["delta_clip"]), settings["delta_clip"])
+    beta, pull = settings["beta"], settings["pull"]
     push = learn(
-        critic,
-        critic_sizes,
-        values,
-        np.ones(1, f32),
-        delta,
-        gamma * settings["critic_lambda"],
-        settings["critic_step"],
-        beta,
-        settings["critic_pull"],
-        settings["critic_layers_gain"],
-        settings["rms"],
+        critic, critic_sizes, values, np.ones(1, f32), delta, decay, settings["critic_step"], beta, pull
     )
-    push += learn(
-        actor,
-        actor_sizes,
-        policy,
-        slope,
-        clipped,
-        decay,
-        settings["actor_step"],
-        beta,
-        settings["pull"],
-        settings["actor_layers_gain"],
-        settings["rms"],
-    )
+    push += learn(actor, actor_sizes, policy, slope, delta, decay, settings["actor_step"], beta, pull)
     if terminated or truncated:
         actor[TRACE], critic[TRACE], discounted[0] = 0, 0, 0
     return delta, push / (actor.shape[1] + critic.shape[1])

@@ -44,14 +44,14 @@ class StreamAC(Stateful):
         start_sparse(
             [(self.actor, self.actor_sizes), (self.critic, self.critic_sizes)], config.sparsity, self._rng
         )
-        self.actor[ANCHOR] = self.actor[WEIGHT]
+        self._drop_anchor()
         self.obs_stats, self.reward_stats = (np.repeat([[0.0], [1.0], [1.0]], n, axis=1) for n in (inputs, 1))
         self.bounds = np.array([action_space.low.ravel(), action_space.high.ravel()], np.float32)
-        self._discounted, self._drawn = np.zeros(2), np.zeros(actions, np.float32)
+        self._discounted, self._drawn = np.zeros(1), np.zeros(actions, np.float32)
         numbers = config.model_dump(exclude={"layers"})
         self._settings = np.array(
             [tuple(value or 0 for value in numbers.values())],
-            [(key, "f8", np.shape(numbers[key])) for key in numbers],
+            [(key, "f8") for key in numbers],
         )
         self.td_error = self.optimizer_push = 0.0  # Of the latest update.
 
@@ -108,8 +108,7 @@ class StreamAC(Stateful):
         """Go on from the `weights()` of networks of the same shapes. `pull` then leads back to these."""
         for name, view in self._views().items():
             restore(view, weights, name)
-        self.actor[ANCHOR] = self.actor[WEIGHT]
-        self.critic[ANCHOR] = self.critic[WEIGHT]
+        self._drop_anchor()
 
     def get_state(self) -> Arrays:
         rng = json.dumps(self._rng.bit_generator.state).encode()
@@ -119,6 +118,9 @@ class StreamAC(Stateful):
         super().set_state(saved)
         self._rng.bit_generator.state = json.loads(saved["rng"].tobytes())
 
+    def _drop_anchor(self) -> None:
+        self.actor[ANCHOR], self.critic[ANCHOR] = self.actor[WEIGHT], self.critic[WEIGHT]
+
     def _act(self, obs: np.ndarray, noise: np.ndarray) -> np.ndarray:
         x = _flat(obs, self._obs_shape)
         action = kernels.act(
@@ -127,7 +129,7 @@ class StreamAC(Stateful):
         return action.reshape(self._action_shape)
 
     def _views(self) -> Arrays:
-        views = {}
+        views: Arrays = {}
         for name, network, sizes in (
             ("actor", self.actor, self.actor_sizes),
             ("critic", self.critic, self.critic_sizes),

@@ -8,12 +8,12 @@ import numpy as np
 from humanoid_agents.streaming.kernels import WEIGHT
 
 
-def empty_network(sizes: Sequence[int]) -> np.ndarray:
+def empty_network(sizes: np.ndarray) -> np.ndarray:
     """All zeros, for layers of these widths."""
     return np.zeros((4, sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))), np.float32)
 
 
-def named(row: np.ndarray, sizes: Sequence[int]) -> dict[str, np.ndarray]:
+def named(row: np.ndarray, sizes: np.ndarray) -> dict[str, np.ndarray]:
     """Views of one row of a network as `0.weight` (outputs x inputs), `0.bias`, `1.weight` and so on."""
     views, start = {}, 0
     for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
@@ -25,7 +25,7 @@ def named(row: np.ndarray, sizes: Sequence[int]) -> dict[str, np.ndarray]:
 
 
 def start_sparse(
-    networks: Sequence[tuple[np.ndarray, Sequence[int]]], sparsity: float, rng: np.random.Generator
+    networks: Sequence[tuple[np.ndarray, np.ndarray]], sparsity: float, rng: np.random.Generator
 ) -> None:
     """Draw the first weights, with one budget of nonzero ones over all the networks.
 

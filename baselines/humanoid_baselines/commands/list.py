@@ -4,8 +4,10 @@ from humanoid_baselines.commands.arguments import Parser
 from humanoid_baselines.commands.output import print_json, print_table
 from humanoid_baselines.recipe import load_recipe, shipped_recipes
 from humanoid_baselines.run_folder import RunFolder
+from humanoid_envs.houses import load_house, shipped_houses
 from humanoid_envs.policies import SHIPPED, shipped_policies
 from humanoid_envs.registry import TASKS
+from humanoid_envs.scoring.agents import named_factories
 
 
 def run(parser: Parser, words: list[str]) -> None:
@@ -16,6 +18,8 @@ def run(parser: Parser, words: list[str]) -> None:
         "envs": {env_id: entry.summary for env_id, entry in TASKS.items()},
         "recipes": {name: load_recipe(name).summary for name in shipped_recipes()},
         "policies": {name: f"From `{command}`" for name, command in commands.items()},
+        "agents": named_factories(),
+        "houses": {name: ", ".join(load_house(name).rooms) for name in shipped_houses()},
     }
     if args.json:
         print_json(shipped)

@@ -72,3 +72,9 @@ def _cell(value: Any) -> str:
     if isinstance(value, int) or (isinstance(value, float) and abs(value) >= 1000):
         return f"{value:,.0f}"
     return "-" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def print_phases(phases: Sequence[Mapping[str, Any]]) -> None:
+    """The phases of a lifetime, one a row."""
+    keys = ("condition", "steps", "recovery_steps", "falls", "score")
+    print_table(keys, [[phase[key] for key in keys] for phase in phases])

@@ -1,0 +1,108 @@
+"""Live one G1 lifetime, with checkpoints."""
+
+import itertools
+import re
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from humanoid_baselines.commands.arguments import Parser, seconds, seed
+from humanoid_baselines.commands.output import print_json, print_phases, print_table, progress
+from humanoid_baselines.living import live
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.views.figures import check_figure_path
+from humanoid_baselines.views.lifetime import save_lifetime_plot
+from humanoid_envs.errors import InputError
+from humanoid_envs.scoring.continual import ranked_schedule, summarize
+from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime
+from humanoid_envs.tasks.continual import G1
+from humanoid_envs.tasks.schedule import DEFAULT_SCHEDULE, FOR_EVER, Schedule
+
+DEFAULT_AGENT = "stream-fast"
+
+
+def run(parser: Parser, words: list[str]) -> int:
+    parser.add_argument("--agent", help=f"a shipped name or module:factory (default: {DEFAULT_AGENT})")
+    parser.add_argument(
+        "--schedule",
+        help="CONDITION:STEPS[:RAMP],... such as ice:200000,normal:50000, or `ranked` (default: 4M steps)",
+    )
+    parser.add_argument("--seed", type=seed, help="(default: 0)")
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    parser.add_argument(
+        "--plot", type=Path, help="a .png, .svg or .pdf; also lives the schedule with learning off"
+    )
+    parser.add_argument("--out", type=Path, help="the lifetime's folder (default: a new runs/lifetime-N)")
+    parser.add_argument(
+        "--resume", action="store_true", help="continue the lifetime in --out, or else the latest"
+    )
+    parser.add_argument("--checkpoint-seconds", type=seconds, default=10.0, help="(default: 10)")
+    args = parser.parse_args(words)
+    if args.plot:
+        check_figure_path(args.plot)
+    folder = RunFolder(args.out or _default_folder(args.resume))
+    config = _config(args, folder)
+    with progress("living") as report:
+        life = live(config, folder, args.resume, args.checkpoint_seconds, report)
+    if not life.over:
+        hint = (
+            f"Continue with --resume --out {folder.path}"
+            if life.can_be_saved
+            else "This learner cannot be resumed"
+        )
+        print(f"Stopped at step {life.steps:,}. {hint}", file=sys.stderr)
+        return 130
+    result = summarize(life.episodes, life.schedule)
+    result["steps_per_second"] = life.steps_per_second
+    if args.json:
+        print_json({"agent": config["agent"], "seed": config["seed"], **result, "folder": str(folder.path)})
+    else:
+        print_phases(result.pop("phases"))
+        print_table(("measure", config["agent"]), [*result.items(), ("folder", folder.path)])
+    if args.plot:
+        lives = {"learning on": life.episodes, "learning off": _without_learning(config).episodes}
+        save_lifetime_plot(args.plot, lives, life.schedule, config["agent"])
+    return 0
+
+
+def _default_folder(resume: bool) -> Path:
+    matches = (re.fullmatch(r"lifetime-(\d+)", path.name) for path in Path("runs").glob("lifetime-*"))
+    latest = max(itertools.chain([0], (int(match[1]) for match in matches if match)))
+    return Path("runs", f"lifetime-{max(latest + (not resume), 1)}")
+
+
+def _config(args: Namespace, folder: RunFolder) -> dict[str, Any]:
+    """The agent, seed and schedule: from the flags, else from the folder that is resumed, else the defaults."""
+    config: dict[str, Any] = {
+        "agent": DEFAULT_AGENT,
+        "seed": 0,
+        "schedule": Schedule(DEFAULT_SCHEDULE, G1).as_json(),
+    }
+    if args.resume:
+        stored = folder.read_record().get("config", {})
+        if stored.get("env_id") != ENV_ID or not stored.keys() >= config.keys():
+            raise InputError(
+                f"{folder.path} holds a run on {stored.get('env_id')} that is not a lifetime of {ENV_ID}."
+            )
+        config = {key: stored[key] for key in config}
+    given = {key: vars(args)[key] for key in config if vars(args)[key] is not None}
+    if "schedule" in given:
+        ranked = given["schedule"].lower() == "ranked"
+        schedule = Schedule(ranked_schedule((config | given)["seed"]) if ranked else given["schedule"], G1)
+        if schedule.steps >= FOR_EVER:
+            raise InputError(f"Give the phase its steps, such as --schedule {given['schedule']}:100000.")
+        given["schedule"] = schedule.as_json()
+    if args.resume and (changed := [key for key in given if given[key] != config[key]]):
+        raise InputError(f"{folder.path} was started with another {changed[0]}. Resume it unchanged.")
+    return config | given
+
+
+def _without_learning(config: dict[str, Any]) -> Lifetime:
+    life = Lifetime(config["agent"], config["schedule"], config["seed"])
+    life.learner = Frozen(life.learner.act)
+    with progress("learning off") as report:
+        while not life.over:
+            life.live_episode()
+            report(life.steps, life.schedule.steps)
+    return life

@@ -1,0 +1,26 @@
+"""The shipped Learners, as factories. Both are one implementation, with the settings of a shipped recipe."""
+
+import gymnasium as gym
+
+from humanoid_agents.streaming.config import StreamConfig
+from humanoid_agents.streaming.learner import StreamAC
+from humanoid_baselines.recipe import load_recipe
+from humanoid_envs.policies import load_weights
+
+
+def stream_ac(observation_space: gym.Space, action_space: gym.Space, seed: int) -> StreamAC:
+    """The published settings, starting from `g1-walk`."""
+    return _pretrained(observation_space, action_space, seed, load_recipe("stream-ac").stream)
+
+
+def stream_fast(observation_space: gym.Space, action_space: gym.Space, seed: int) -> StreamAC:
+    """Our settings, starting from `g1-walk`."""
+    return _pretrained(observation_space, action_space, seed, load_recipe("stream-fast").stream)
+
+
+def _pretrained(
+    observation_space: gym.Space, action_space: gym.Space, seed: int, config: StreamConfig
+) -> StreamAC:
+    learner = StreamAC(observation_space, action_space, seed, config)
+    learner.set_weights(load_weights("g1-walk"))
+    return learner

@@ -1,0 +1,77 @@
+"""A lifetime in a folder, where it survives being killed."""
+
+import csv
+import io
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from humanoid_baselines import machine
+from humanoid_baselines.interrupts import stop_requests
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_envs.archive import read_arrays, write_arrays
+from humanoid_envs.errors import InputError
+from humanoid_envs.files import write_atomic
+from humanoid_envs.scoring.agents import Progress, no_progress
+from humanoid_envs.scoring.continual import summarize
+from humanoid_envs.scoring.lifetime import ENV_ID, Lifetime
+
+KIND = "lifetime checkpoint"
+
+
+def live(
+    config: Mapping[str, Any],
+    folder: RunFolder,
+    resume: bool = False,
+    checkpoint_seconds: float = 10.0,
+    progress: Progress = no_progress,
+) -> Lifetime:
+    """Live until the schedule ends or Ctrl-C is pressed. `config` holds `agent`, `schedule` and `seed`."""
+    life = Lifetime(config["agent"], config["schedule"], config["seed"])
+    if resume:
+        _restore(life, folder)
+    record = {
+        "config": {"env_id": ENV_ID, **config},
+        "versions": machine.versions(),
+        "hardware": machine.hardware(),
+    }
+
+    def save() -> None:
+        if life.can_be_saved:
+            write_arrays(folder.checkpoint, KIND, life.get_state(), {"env_id": ENV_ID})
+        write_atomic(folder.log, _as_csv(life))
+        result = {"result": summarize(life.episodes, life.schedule)} if life.over else {}
+        folder.write_record(
+            {"finished": life.over, "steps": life.steps, "seconds": life.seconds, **record, **result}
+        )
+
+    with folder.claimed(), stop_requests() as stop:
+        if not resume:
+            folder.check_unused()
+            folder.write_record({"finished": False, "steps": 0, "seconds": 0.0, **record})
+        saved_at = time.monotonic()
+        while not life.over and not stop.is_set():
+            life.live_episode()
+            progress(life.steps, life.schedule.steps)
+            if time.monotonic() - saved_at >= checkpoint_seconds:
+                save()
+                saved_at = time.monotonic()
+        save()
+    return life
+
+
+def _restore(life: Lifetime, folder: RunFolder) -> None:
+    if not life.can_be_saved:
+        raise InputError("This learner has no get_state and set_state, so its lifetime cannot be resumed.")
+    if not folder.checkpoint.exists() and not folder.read_record()["steps"]:
+        return  # It was killed before its first checkpoint.
+    saved, header = read_arrays(folder.checkpoint, KIND)
+    if header.get("env_id") != ENV_ID:
+        raise InputError(f"{folder.checkpoint}: a checkpoint for {header.get('env_id')}, not for {ENV_ID}.")
+    life.set_state(saved)
+
+
+def _as_csv(life: Lifetime) -> str:
+    text, episodes = io.StringIO(), life.episodes
+    csv.writer(text, lineterminator="\n").writerows([episodes.dtype.names or (), *episodes.tolist()])
+    return text.getvalue()

@@ -1,0 +1,53 @@
+"""What the fine-tunes change: turning, standing and wobble, measured on held commands with noise on."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from humanoid_envs.locomotion.gait import GaitMeter
+from humanoid_envs.scoring.velocity import ENV_ID
+from humanoid_envs.seeds import evaluation_seed
+
+ROBOTS = 16
+SETTLING_STEPS = 100  # After a change of command, and before a measure begins.
+MEASURED_STEPS = 250
+PLANTED = 0.02  # m
+
+
+def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
+    """Turn rate when told to spin at 2 rad/s; wobble and tilt at 0.5 m/s; foot travel after a stop from that."""
+    envs: Any = gym.make_vec(ENV_ID, ROBOTS, max_episode_steps=-1).unwrapped
+    state, falls = envs.state, np.zeros(ROBOTS, bool)
+    sides = np.resize([1, -1], ROBOTS)
+    obs, _ = envs.reset(seed=evaluation_seed(seed, 10))
+
+    def hold(command: Any, steps: int) -> Iterator[None]:
+        nonlocal obs, falls
+        for _ in range(steps):
+            envs.set_command(command)
+            obs, _, fell, _, _ = envs.step(policy(obs))
+            falls |= fell
+            yield
+
+    def settled(command: Any) -> Iterator[None]:
+        list(hold(command, SETTLING_STEPS))
+        return hold(command, MEASURED_STEPS)
+
+    gait = GaitMeter(envs.task.robots.state, state.robot)
+    for _ in settled((0.5, 0, 0)):
+        gait.add(~falls)
+    for stopped in range(1, 2 * ROBOTS):  # One by one, so that the stops come all through the stride.
+        list(hold(np.outer(np.arange(ROBOTS) >= stopped / 2, (0.5, 0, 0)), 1))
+    feet = np.array([state.foot_pos_world[..., :2].copy() for _ in settled((0, 0, 0))])
+    travel = np.linalg.norm(np.diff(feet, axis=0), axis=-1).sum(axis=0).max(axis=1)
+    turn_rates = [state.ang_vel_world[:, 2] * sides for _ in settled(np.outer(sides, (0, 0, 2)))]
+    return {
+        "turn_rate": float(np.mean(turn_rates)),
+        "foot_travel": float(travel.mean()),
+        "planted": int(((travel < PLANTED) & ~falls).sum()),
+        "wobble": gait.means()["wobble"],
+        "tilt_deg": gait.means()["tilt_deg"],
+        "falls": int(falls.sum()),
+    }

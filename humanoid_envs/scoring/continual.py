@@ -1,0 +1,147 @@
+"""The continual track: how much of a changing life a Learner spends walking."""
+
+from typing import Any
+
+import numpy as np
+
+from humanoid_envs.scoring.agents import Progress, no_progress
+from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime
+from humanoid_envs.seeds import evaluation_seed
+from humanoid_envs.tasks.conditions import CONDITIONS, Condition, Load
+from humanoid_envs.tasks.schedule import Phase, Schedule
+
+WINDOW, GOOD_IN_WINDOW = 10, 8  # Walking again is 8 good episodes in 10.
+PROBE_STEPS = 5000  # What a frozen copy lives in each condition, to measure forgetting.
+CONTROL_STEPS = (
+    10_000  # What a control lives of each phase, at most: it does not change, so more says no more.
+)
+
+
+def ranked_schedule(seed: int) -> list[Phase]:
+    """Two rounds of the three changes in random order, each followed by the normal floor: 1.2M steps."""
+    rng = np.random.default_rng(evaluation_seed(seed, 1))
+    changes = [
+        Condition(name="ice", friction=rng.uniform(0.11, 0.15)),
+        Condition(
+            name="injured_leg", torque_share={f"{rng.choice(['left', 'right'])}_.*": rng.uniform(0.14, 0.2)}
+        ),
+        Condition(name="backpack", loads=(Load(mass=rng.uniform(10, 18)),)),
+    ]
+    order = [
+        each for _ in range(2) for i in rng.permutation(3) for each in (changes[i], CONDITIONS["normal"])
+    ]
+    offsets = rng.integers(0, 40_000, 6, endpoint=True)
+    lengths = 100_000 + rng.permutation([*offsets, *-offsets])
+    return [Phase(condition, int(steps)) for condition, steps in zip(order, lengths, strict=True)]
+
+
+def score(
+    agent: Any, seed: int = 0, schedule: Any = None, progress: Progress = no_progress
+) -> dict[str, Any]:
+    """Live the seed's ranked schedule, or another, with both controls and the measure of forgetting."""
+    life = Lifetime(agent, ranked_schedule(seed) if schedule is None else schedule, seed)
+    controls = control_scores(life)
+    phases, probes = life.schedule.phases, []
+    for number, end in enumerate(life.schedule.starts[1:], start=1):
+        while life.steps < end:
+            life.live_episode()
+            progress(life.steps, life.schedule.steps)
+        policy, met = (
+            life.learner.frozen(),
+            {phase.condition.name: phase.condition for phase in phases[:number]},
+        )
+        probes.append(
+            {name: _share_good(_live(policy, [(each, PROBE_STEPS)], seed)) for name, each in met.items()}
+        )
+    result = summarize(life.episodes, life.schedule)
+    result["steps_per_second"] = life.steps_per_second
+    forgetting = _add_forgetting(result["phases"], probes)
+    return {
+        "track": "continual",
+        "env_id": ENV_ID,
+        "seed": seed,
+        **result,
+        "forgetting": forgetting,
+        **controls,
+    }
+
+
+def control_scores(life: Lifetime) -> dict[str, float | None]:
+    """The scores of a lifetime's learner, as it is now, with learning off: with its noise, and without."""
+    short = [(phase.condition, min(phase.steps, CONTROL_STEPS)) for phase in life.schedule.phases]
+    policies = {"score_frozen_sampling": life.learner.act, "score_frozen_mean": life.learner.frozen()}
+    saved = life.learner.get_state() if life.can_be_saved else None
+    controls = {name: _live(policy, short, life.seed) for name, policy in policies.items()}
+    if saved is not None:
+        life.learner.set_state(saved)  # Acting has drawn from its random stream.
+    return {
+        name: summarize(control.episodes, control.schedule)["score"] for name, control in controls.items()
+    }
+
+
+def summarize(episodes: np.ndarray, schedule: Schedule) -> dict[str, Any]:
+    """The score and each phase's figures. Steps count toward the phase that they were taken in."""
+    starts, ends = episodes["start"], episodes["start"] + episodes["steps"]
+    phases: list[dict[str, Any]] = []
+    for phase, begin in zip(schedule.phases, schedule.starts, strict=False):
+        end = begin + phase.steps
+        good_steps = (ends.clip(begin, end) - starts.clip(begin, end))[episodes["good"]].sum()
+        own = (starts >= begin) & (ends <= end)
+        phases.append(
+            {
+                "condition": phase.condition.name,
+                "steps": phase.steps,
+                "recovery_steps": _recovery(episodes["good"][own], ends[own] - begin),
+                "falls": int((episodes["fell"] & (ends > begin) & (ends <= end)).sum()),
+                "score": 100 * int(good_steps) / phase.steps,
+            }
+        )
+    changed = [row for row, phase in zip(phases, schedule.phases, strict=True) if phase.condition.changed]
+    scores, steps = ([row[key] for row in changed] for key in ("score", "steps"))
+    return {
+        "score": float(np.average(scores, weights=steps)) if changed else None,
+        "falls": int(episodes["fell"].sum()),
+        "plasticity": _plasticity(changed),
+        "phases": phases,
+    }
+
+
+def _recovery(good: np.ndarray, ends: np.ndarray) -> int | None:
+    so_far = np.concatenate([[0], np.cumsum(good)])
+    walking = np.flatnonzero(so_far[WINDOW:] - so_far[:-WINDOW] >= GOOD_IN_WINDOW)
+    return int(ends[walking[0] + WINDOW - 1]) if len(walking) else None
+
+
+def _plasticity(phases: list[dict[str, Any]]) -> float | None:
+    """Steps to recover in the second round over those in the first; never recovering costs the whole phase."""
+    rounds: dict[str, list[int]] = {}
+    for row in phases:
+        rounds.setdefault(row["condition"], []).append(row["recovery_steps"] or row["steps"])
+    repeated = [steps[:2] for steps in rounds.values() if len(steps) > 1]
+    if not repeated or not any(row["recovery_steps"] for row in phases):
+        return None
+    first, second = np.sum(repeated, axis=0)
+    return float(second / first)
+
+
+def _add_forgetting(phases: list[dict[str, Any]], probes: list[dict[str, float]]) -> float | None:
+    """Give each phase the points lost on every other condition since that one ended. Returns their mean."""
+    when_it_ended: dict[str, float] = {}
+    for row, scores in zip(phases, probes, strict=True):
+        when_it_ended[row["condition"]] = scores[row["condition"]]
+        row["forgetting"] = {
+            name: when_it_ended[name] - now for name, now in scores.items() if name != row["condition"]
+        }
+    losses = [loss for row in phases for loss in row["forgetting"].values()]
+    return float(np.mean(losses)) if losses else None
+
+
+def _live(policy: Any, schedule: Any, seed: int) -> Lifetime:
+    life = Lifetime(Frozen(policy), schedule, seed)
+    while not life.over:
+        life.live_episode()
+    return life
+
+
+def _share_good(life: Lifetime) -> float:
+    return summarize(life.episodes, life.schedule)["phases"][0]["score"]

@@ -1,0 +1,166 @@
+"""One robot's lifetime with a Learner: the loop, its record, and saving both."""
+
+import math
+import time
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from humanoid_envs.errors import InputError
+from humanoid_envs.scoring.agents import make_agent
+from humanoid_envs.seeds import evaluation_seed
+from humanoid_envs.stateful import Arrays, prefixed, section
+
+ENV_ID = "G1Continual-v0"
+GOOD_SPEED_SHARE = 0.6
+EPISODE = np.dtype(
+    [
+        ("start", "i8"),  # The lifetime step before its first.
+        ("steps", "i8"),
+        ("fell", "?"),
+        ("good", "?"),
+        ("speed", "f8"),  # Mean forward speed, m/s.
+        ("td_error", "f8"),  # Mean absolute value; NaN if the learner has no `td_error`.
+        ("optimizer_push", "f8"),  # Likewise.
+    ]
+)
+
+
+class Learner(Protocol):
+    """An agent that learns as it lives.
+
+    To be saved and resumed, it also has `get_state() -> dict of arrays` and `set_state(state)`.
+    Attributes `td_error` and `optimizer_push`, if it has them, are recorded after each update.
+    """
+
+    def act(self, obs: np.ndarray) -> np.ndarray: ...
+
+    def update(
+        self,
+        obs: np.ndarray,
+        action: np.ndarray,
+        reward: float,
+        next_obs: np.ndarray,
+        terminated: bool,
+        truncated: bool,
+    ) -> None: ...
+
+    def frozen(self) -> Any:
+        """A policy that later updates do not change."""
+
+
+class Frozen:
+    """A policy as a Learner that learns nothing."""
+
+    def __init__(self, policy: Any) -> None:
+        self.act = policy
+        self.update(None, None, 0.0, None, True, False)
+
+    def update(
+        self, obs: Any, action: Any, reward: float, next_obs: Any, terminated: bool, truncated: bool
+    ) -> None:
+        if (terminated or truncated) and hasattr(self.act, "reset"):
+            self.act.reset(np.ones(1, bool))
+
+    def frozen(self) -> Any:
+        return self.act
+
+    def get_state(self) -> Arrays:
+        return {}
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        """There is nothing to restore between episodes."""
+
+
+class Lifetime:
+    """Call `live_episode` until `over`. The learner sees transitions only, never the env or `info`."""
+
+    def __init__(self, agent: Any, schedule: Any, seed: int) -> None:
+        env: Any = gym.make(ENV_ID, schedule=schedule)
+        self.env, self.schedule, self.seed = env, env.unwrapped.schedule, seed
+        self.learner = _as_learner(make_agent(agent, env.unwrapped, seed))
+        self.steps, self.seconds = 0, 0.0
+        self._rows: list[bytes] = []
+
+    @property
+    def over(self) -> bool:
+        return self.steps >= self.schedule.steps
+
+    @property
+    def episodes(self) -> np.ndarray:
+        """One `EPISODE` record for each episode so far."""
+        return np.frombuffer(b"".join(self._rows), EPISODE)
+
+    @property
+    def steps_per_second(self) -> float:
+        return self.steps / self.seconds
+
+    def live_episode(self) -> None:
+        """One episode, or what is left of the lifetime."""
+        env, learner, state, started = self.env, self.learner, self.env.unwrapped.state, time.perf_counter()
+        obs, _ = env.reset(seed=None if self.steps else evaluation_seed(self.seed))
+        velocity, steps, left = state.lin_vel_level[0], 0, self.schedule.steps - self.steps
+        speed = td_error = push = 0.0
+        terminated = truncated = False
+        while not (terminated or truncated) and steps < left:
+            action = learner.act(obs)
+            try:
+                next_obs, reward, terminated, truncated, _ = env.step(action)
+            except InputError as error:
+                raise InputError(
+                    f"The learner's action at step {self.steps + steps:,} was refused. {error}"
+                ) from None
+            learner.update(obs, action, reward, next_obs, terminated, truncated)
+            obs, steps = next_obs, steps + 1
+            speed += velocity[0]
+            td_error += abs(getattr(learner, "td_error", math.nan))
+            push += getattr(learner, "optimizer_push", math.nan)
+        good = truncated and not terminated and speed / steps >= GOOD_SPEED_SHARE * state.command[0, 0]
+        row = (self.steps, steps, terminated, good, speed / steps, td_error / steps, push / steps)
+        self._rows.append(np.array(row, EPISODE).tobytes())
+        self.steps += steps
+        self.seconds += time.perf_counter() - started
+
+    @property
+    def can_be_saved(self) -> bool:
+        return hasattr(self.learner, "get_state") and hasattr(self.learner, "set_state")
+
+    def get_state(self) -> Arrays:
+        """All that is needed to go on exactly. A learner that has gone NaN is refused, not saved."""
+        learner = {name: np.asarray(array) for name, array in self.learner.get_state().items()}
+        for name, array in learner.items():
+            if np.isnan(array).any():
+                raise InputError(
+                    f"The learner's {name!r} holds NaN at step {self.steps:,}, so it was not saved."
+                )
+        episodes = self.episodes
+        return {
+            "seconds": np.array(self.seconds),
+            **prefixed("episodes", {name: episodes[name] for name in EPISODE.names or ()}),
+            **prefixed("env", self.env.unwrapped.get_state()),
+            **prefixed("learner", learner),
+        }
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        """Go on from `get_state()`."""
+        self.env.unwrapped.set_state(section("env", saved))
+        self.learner.set_state(section("learner", saved))
+        episodes = np.zeros(len(saved["episodes.steps"]), EPISODE)
+        for name, column in section("episodes", saved).items():
+            episodes[name] = column
+        self._rows, self.steps, self.seconds = (
+            [episodes.tobytes()],
+            int(episodes["steps"].sum()),
+            float(saved["seconds"]),
+        )
+
+
+def _as_learner(agent: Any) -> Any:
+    missing = [name for name in ("act", "update", "frozen") if not hasattr(agent, name)]
+    if missing and not callable(agent):
+        raise InputError(
+            f"A Learner has act, update and frozen, but {type(agent).__name__} has no {missing[0]}."
+        )
+    return Frozen(agent) if missing else agent

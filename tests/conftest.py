@@ -1,0 +1,58 @@
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parents[1]
+
+# Numba's cache misses edits to a callee in another file, so the tests keep one cache for each state of the kernels.
+sources = [
+    path.read_bytes()
+    for top in ("humanoid_envs", "agents", "baselines")
+    for path in sorted((ROOT / top).rglob("*.py"))
+]
+digest = hashlib.sha256(b"".join(source for source in sources if b"numba" in source)).hexdigest()[:16]
+os.environ["NUMBA_CACHE_DIR"] = str(Path(tempfile.gettempdir(), f"humanoid-envs-kernels-{digest}"))
+os.environ["OMP_WAIT_POLICY"] = (
+    "PASSIVE"  # Tests run side by side, and spinning workers would starve each other.
+)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def unitree():
+    folder = ROOT.parent / "shared" / "unitree"
+    if not folder.is_dir():
+        pytest.skip("Unitree's controller is not distributed with this project")
+    return folder
+
+
+@pytest.fixture
+def humanoid(capsys, tmp_path, monkeypatch):
+    """Runs the command in an empty folder, and returns its status, standard output and standard error."""
+    from humanoid_baselines.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refused(humanoid):
+    """Runs a command that must fail as a user's mistake, and returns the one line that says why."""
+
+    def run(*words):
+        status, out, error = humanoid(*words)
+        assert (status, out, error.count("\n")) == (2, "", 1), error
+        return error
+
+    return run

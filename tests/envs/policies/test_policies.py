@@ -1,0 +1,82 @@
+import json
+
+import gymnasium as gym
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from humanoid_envs import InputError, evaluate, load_policy, load_weights
+from humanoid_envs.policies import SHIPPED, shipped_policies
+
+WEIGHTS = np.random.default_rng(0).normal(size=(69, 19)).astype(np.float32)
+
+
+def foreign_model(batch):
+    """As another framework would export it: its own names, and no metadata."""
+    x, y = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, [*batch, size])
+        for name, size in (("x", 69), ("y", 19))
+    )
+    graph = helper.make_graph(
+        [helper.make_node("MatMul", ["x", "w"], ["y"])],
+        "g",
+        [x],
+        [y],
+        [numpy_helper.from_array(WEIGHTS, "w")],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
+@pytest.mark.parametrize("name", shipped_policies())
+def test_shipped_policy_describes_its_env_and_keeps_its_critic(name):
+    policy = load_policy(name)
+    env = gym.make(policy.metadata["env_id"])
+    assert policy.metadata == {"format": "policy", "version": 1, **env.unwrapped.describe()}
+    obs, _ = env.reset(seed=0)
+    assert env.action_space.contains(policy(obs))
+    assert policy(np.stack([obs] * 3))[2] == pytest.approx(policy(obs), abs=1e-5)
+    assert {"actor.0.weight", "critic.0.weight", "obs_norm.mean", "obs_norm.var"} <= load_weights(name).keys()
+
+
+@pytest.mark.parametrize("batch", [["n"], [1], [4], []])
+def test_foreign_graph_runs_whatever_its_batch_axis(batch, tmp_path):
+    onnx.save(foreign_model(batch), tmp_path / "p.onnx")
+    policy, obs = load_policy(tmp_path / "p.onnx"), np.random.default_rng(0).normal(size=(6, 69))
+    assert policy(obs) == pytest.approx(obs @ WEIGHTS, abs=1e-4)
+    assert policy(obs[0]) == pytest.approx(obs[0] @ WEIGHTS, abs=1e-4)
+
+
+def test_external_data_is_refused_even_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(foreign_model(["n"]), "p.onnx", save_as_external_data=True, location="w.data", size_threshold=0)
+    with pytest.raises(InputError, match="another file"):
+        load_policy("p.onnx")
+
+
+@pytest.mark.parametrize(
+    ("load", "file"), [(load_policy, "policy.onnx"), (load_weights, "weights.safetensors")]
+)
+@pytest.mark.parametrize("kept", [0, 0.5, 0.9999])
+def test_cut_off_file_is_refused(load, file, kept, tmp_path):
+    content = (SHIPPED / "h1-walk" / file).read_bytes()
+    (tmp_path / file).write_bytes(content[: int(kept * len(content))])
+    with pytest.raises(InputError, match="cut off"):
+        load(tmp_path / file)
+
+
+def test_newer_format_asks_for_an_upgrade(tmp_path):
+    model = foreign_model(["n"])
+    helper.set_model_props(model, {"humanoid_envs": json.dumps({"format": "policy", "version": 99})})
+    onnx.save(model, tmp_path / "p.onnx")
+    with pytest.raises(InputError, match="Upgrade"):
+        load_policy(tmp_path / "p.onnx")
+
+
+def test_wrong_name_robot_or_observation_is_refused():
+    with pytest.raises(InputError, match="Did you mean 'h1-walk'"):
+        load_policy("h1_walk")
+    with pytest.raises(InputError, match=r"made for G1Continual-v0, whose robot \(g1\)"):
+        evaluate("velocity", "g1-walk")
+    with pytest.raises(InputError, match="size 69"):
+        load_policy("h1-walk")(np.zeros(50))
