@@ -11,7 +11,15 @@ import safetensors.numpy
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
 
-VERSIONS = {"policy": 1, "weights": 1, "run": 1, "training checkpoint": 1, "lifetime checkpoint": 1}
+VERSIONS = {
+    "policy": 1,
+    "weights": 1,
+    "run": 1,
+    "sweep": 1,
+    "score": 1,
+    "training checkpoint": 1,
+    "lifetime checkpoint": 1,
+}
 HEADER_KEY = "humanoid_envs"
 
 

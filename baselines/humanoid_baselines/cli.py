@@ -14,6 +14,9 @@ COMMANDS = {
     "play": "Watch or record a policy",
     "continual": "Live one G1 lifetime",
     "navigate": "Walk the H1 to a room",
+    "sweep": "Train variants of a recipe over seeds",
+    "report": "Make an HTML report of a run, a sweep or the fine-tunes",
+    "live": "Serve the interactive page",
     "list": "Show the envs, recipes and agents that are shipped",
     "bench": "Measure steps a second through each interface",
 }

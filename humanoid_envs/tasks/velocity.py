@@ -94,7 +94,10 @@ class VelocityTask(Task):
         return Step(self.observations(active), reward, terminated, np.zeros(len(active), bool), parts)
 
     def info(self) -> dict[str, np.ndarray]:
-        return {"critic_obs": self.observations.for_critic()} if self.config.critic_observation else {}
+        info = {name: self.robots.state[name].copy() for name in ("velocity_error", "turn_error")}
+        return (
+            info | {"critic_obs": self.observations.for_critic()} if self.config.critic_observation else info
+        )
 
     def set_command(self, command: ArrayLike) -> None:
         """Hold (forward, sideways, turn rate), for all robots or for each, until their episodes end."""

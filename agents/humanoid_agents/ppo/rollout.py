@@ -54,7 +54,7 @@ class Collector(Stateful):
         self, act: Callable[[Tensor], tuple[Tensor, Tensor]], horizon: int
     ) -> tuple[Rollout, dict[str, float]]:
         """`horizon` steps of every env under `act(obs) -> mean, action`, and figures for the log."""
-        rows, finals, term_rows = [], [], []
+        rows, finals, logged = [], [], []
         episodes: list[tuple[float, float, bool]] = []
         for _ in range(horizon):
             obs, critic_obs, valid = self.obs, self.critic_obs, ~self.resetting
@@ -62,7 +62,7 @@ class Collector(Stateful):
             reward, terminated, ended, final, info = self._step(action)
             rows.append((obs, critic_obs, mean, action, reward.astype(np.float32), terminated, ended, valid))
             finals.append(final)
-            term_rows.append(info.get("reward_terms", {}))
+            logged.append(_loggable(info))
             self.returns += reward * valid
             self.lengths += valid
             episodes += zip(self.returns[ended], self.lengths[ended], terminated[ended], strict=True)
@@ -71,7 +71,7 @@ class Collector(Stateful):
         columns[1].append(self.critic_obs)
         arrays = [*map(np.stack, columns), np.concatenate(finals)]
         rollout = Rollout(*map(torch.from_numpy, arrays))
-        return rollout, _figures(rollout, episodes, term_rows)
+        return rollout, _figures(rollout, episodes, logged)
 
     def _step(
         self, action: np.ndarray
@@ -104,15 +104,22 @@ def _as_batch(obs: Any) -> Any:
     return {key: [part] for key, part in obs.items()} if isinstance(obs, Mapping) else [obs]
 
 
-def _figures(rollout: Rollout, episodes: list, term_rows: list[dict[str, np.ndarray]]) -> dict[str, float]:
+def _loggable(info: dict[str, Any]) -> dict[str, np.ndarray]:
+    """The reward's terms, and any other entry that is one float an env."""
+    entries = info | {f"reward/{name}": term for name, term in info.get("reward_terms", {}).items()}
+    return {
+        name: entry
+        for name, entry in entries.items()
+        if isinstance(entry, np.ndarray) and entry.ndim == 1 and entry.dtype.kind == "f"
+    }
+
+
+def _figures(rollout: Rollout, episodes: list, logged: list[dict[str, np.ndarray]]) -> dict[str, float]:
     steps = max(int(rollout.valid.sum()), 1)
     means = np.mean(episodes, axis=0) if episodes else [np.nan] * 3
-    names = [name for name in term_rows[0] if not name.startswith("_")]
     return {
+        **{name: float(np.sum([row[name] for row in logged if name in row])) / steps for name in logged[0]},
         "episodes": len(episodes),
         **dict(zip(("return", "episode_length", "fall_rate"), map(float, means), strict=True)),
         "reward": float((rollout.reward * rollout.valid).sum()) / steps,
-        **{
-            f"reward/{name}": float(np.sum([row[name] for row in term_rows if row])) / steps for name in names
-        },
     }
