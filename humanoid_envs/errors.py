@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import traceback
 from collections.abc import Iterable
 
 
@@ -15,6 +16,17 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Valid: {', '.join(names) or 'none'}.")
+
+
+def raised_in(what: str, error: Exception) -> InputError:
+    """The error for users' code that raised, caught right around its call. It shows their own line."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    frames = [frame for frame in frames if not frame.filename.startswith("<frozen")]
+    where = ""
+    if frames:  # The deepest call in the user's own file, and not in a library that it went on to.
+        frame = [frame for frame in frames if frame.filename == frames[0].filename][-1]
+        where = f" at {frame.filename}, line {frame.lineno} (`{frame.line}`)"
+    return InputError(f"{what} raised {type(error).__name__}{where}: {error}")
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.errors import InputError, raised_in, unknown
 
 
 def load_object(reference: str) -> Any:
@@ -39,5 +39,8 @@ def _run_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise raised_in(f"Loading {path}", error) from error
     return module

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.loading import load_object
@@ -116,6 +117,16 @@ class TaskAdapter(Stateful):
     def set_reward_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of some terms, from the next step on."""
         self.task.rewards.set_weights(weights)
+
+    def shove(self, velocity: ArrayLike) -> None:
+        """Add (x, y) in m/s, in the world's frame, to the base's velocity: of all robots, or of each."""
+        qvel = self.task.robots.simulator.qvel
+        change = np.asarray(velocity, float)
+        if change.shape not in ((2,), (len(qvel), 2)) or not np.isfinite(change).all():
+            raise InputError(
+                f"A shove is two finite numbers, for all robots or for each; got {velocity!r:.80}."
+            )
+        qvel[:, :2] += change
 
     def describe(self) -> dict[str, Any]:
         """What a policy file records, so that it can be run elsewhere."""

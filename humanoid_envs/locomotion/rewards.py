@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from numba.extending import is_jitted
 
-from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.errors import InputError, raised_in, unknown
 from humanoid_envs.locomotion.reward_term import RewardTerm, finite
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.locomotion.state import State
@@ -75,14 +75,20 @@ class Rewards(Stateful):
 
     def reset(self, mask: np.ndarray) -> None:
         """Tell the terms that keep history which robots begin a new episode."""
-        for function in self._history.values():
-            function.reset(mask.copy())
+        for name, function in self._history.items():
+            try:
+                function.reset(mask.copy())
+            except Exception as error:
+                raise raised_in(f"Resetting reward term {name!r}", error) from error
 
     def __call__(self, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The reward, shape (robots,), and its weighted terms, shape (terms, robots). 0 where not active."""
         terms = np.zeros((len(self.names), len(active)))
         for k, function, state, params in self._running:
-            value = function(state, **params)
+            try:
+                value = function(state, **params)
+            except Exception as error:
+                raise raised_in(f"Reward term {self.names[k]!r}", error) from error
             if getattr(value, "shape", None) != active.shape and np.shape(value) != active.shape:
                 raise InputError(
                     f"Reward term {self.names[k]!r} must return one number a robot, "

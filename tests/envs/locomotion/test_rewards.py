@@ -175,3 +175,22 @@ def test_bad_weights_change_none():
     with pytest.raises(InputError, match="Unknown reward term"):
         env.set_reward_weights({"feet_slide": -9, "nonsense": 1})
     assert env.reward_weights["feet_slide"] == -0.25
+
+
+def test_term_that_raises_shows_the_users_own_line(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np\n\ndef term(state):\n    return np.abs(state.joint_poss)\n"
+    )
+    with pytest.raises(InputError, match=r"mine.py, line 4 \(`return np.abs.*Did you mean 'joint_pos'"):
+        terms(make({"mine": {"function": f"{tmp_path / 'mine.py'}:term"}}))
+    (tmp_path / "typo.py").write_text("def term(state)\n")
+    with pytest.raises(InputError, match=r"SyntaxError.*typo.py, line 1"):
+        make({"mine": {"function": f"{tmp_path / 'typo.py'}:term"}})
+
+
+@pytest.mark.parametrize("env_id", ["H1Velocity-v0", "G1Continual-v0", "H1House-v0", "H1HouseJoints-v0"])
+def test_own_terms_with_history_and_schedules_work_in_every_task(env_id):
+    env = gym.make(env_id, rewards={"age": RewardTerm(Age(), 1.0, schedule=[(0, 1), (1, 3)])})
+    env.reset(seed=0)
+    first, second = (env.step(np.zeros(env.action_space.shape))[4]["reward_terms"]["age"] for _ in range(2))
+    assert second == pytest.approx(6 * first) and first > 0

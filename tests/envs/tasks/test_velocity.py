@@ -166,3 +166,11 @@ def test_added_mass_never_compounds():
     for _ in range(3):
         env.reset()
         assert env.model.body_subtreemass[0] == pytest.approx(56.437)
+
+
+def test_shove_adds_to_the_bases_velocity():
+    env = make()
+    env.shove((0.5, -0.25))
+    assert env.data.qvel[:3].tolist() == [0.5, -0.25, 0]
+    with pytest.raises(InputError, match="two finite numbers"):
+        env.shove((np.nan, 0))
