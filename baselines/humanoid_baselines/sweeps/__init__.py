@@ -1,0 +1,5 @@
+"""Variants of a recipe, trained over seeds and scored. See `docs/sweeps.md`."""
+
+from humanoid_baselines.sweeps.sweep_file import Sweep, load_sweep, shipped_sweeps
+
+__all__ = ["Sweep", "load_sweep", "shipped_sweeps"]

@@ -1,0 +1,142 @@
+"""From a sweep to its jobs, and to the folder that holds them. Mistakes show here, before any run starts."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from humanoid_baselines.recipe import Recipe
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.sweeps.inputs import digests, find_inputs, with_settings
+from humanoid_baselines.sweeps.job import Job, is_exported
+from humanoid_baselines.sweeps.scores import SCORE_FILE, read_score
+from humanoid_baselines.sweeps.sweep_file import Sweep, folder_name
+from humanoid_envs.archive import stamp
+from humanoid_envs.errors import InputError
+from humanoid_envs.files import write_atomic
+from humanoid_envs.policies import load_weights
+from humanoid_envs.scoring.velocity import ENV_ID
+
+SWEEP_FILE = "sweep.json"
+WITHOUT_EFFECT = {"summary", "seed", "threads", "checkpoint_seconds"}  # On which variant a run belongs to.
+
+
+def plan(sweep: Sweep, out: Path, command: str) -> list[Job]:
+    """Every run of the sweep, seed by seed, so that one stopped early still compares all its variants."""
+    jobs = []
+    for variant in sweep.variants:
+        folder = out / folder_name(variant)
+        try:
+            recipe = sweep.recipe_of(variant)
+            _try_out(recipe)
+            inputs = digests(recipe)
+            for record in sorted(folder.glob("seed-*/run.json")):
+                _check_unchanged(RunFolder(record.parent), recipe, inputs)
+        except InputError as error:
+            raise InputError(f"Variant {variant!r}: {error}") from None
+        notes = {"recipe": Path(sweep.recipe).stem.lower(), "command": command, "inputs": inputs}
+        jobs += [
+            Job(
+                variant=variant,
+                folder=folder / f"seed-{seed}",
+                recipe=recipe.model_copy(update={"seed": seed}),
+                episodes=sweep.episodes if recipe.env_id == ENV_ID else None,
+                notes=notes,
+            )
+            for seed in sweep.seeds
+        ]
+    return sorted(jobs, key=lambda job: sweep.seeds.index(job.recipe.seed))
+
+
+def write_index(sweep: Sweep, name: str, out: Path) -> None:
+    """Write `sweep.json`, which tells a report where the runs are."""
+    variants = sweep.model_dump(mode="json")["variants"]
+    index = stamp("sweep") | {
+        "name": name,
+        "recipe": sweep.recipe,
+        "baseline": sweep.baseline or next(iter(variants)),
+        "seeds": sweep.seeds,
+        "variants": [
+            {"name": key, "folder": folder_name(key), "changes": own} for key, own in variants.items()
+        ],
+    }
+    write_atomic(out / SWEEP_FILE, json.dumps(index, indent=2) + "\n")
+
+
+def is_done(job: Job) -> bool:
+    """Whether a run is trained and scored. An InputError if its folder is too damaged to go on from."""
+    folder = RunFolder(job.folder)
+    advice = f"Delete {folder.path} to train this run again."
+    if not folder.record.exists():
+        if any(file.exists() for file in (folder.checkpoint, folder.log, folder.policy, folder.weights)):
+            raise InputError(f"{folder.record} is missing, so the run's settings are not known. {advice}")
+        (job.folder / SCORE_FILE).unlink(missing_ok=True)
+        return False
+    try:
+        record = _whole_record(folder)
+    except InputError as error:
+        raise InputError(f"{error} {advice}") from None
+    trained = record["finished"] and is_exported(folder)
+    if not trained and record["steps"] and not folder.checkpoint.exists():
+        raise InputError(f"{folder.checkpoint} is missing. {advice}")
+    if trained and (read_score(job.folder) or {}).get("episodes") == job.episodes:
+        return True
+    (job.folder / SCORE_FILE).unlink(
+        missing_ok=True
+    )  # Or a report might set it beside scores of another size.
+    return False
+
+
+def _try_out(recipe: Recipe) -> None:
+    """Build the env with one robot, which loads and checks the reward terms, and read the first weights."""
+    try:
+        if recipe.algorithm == "stream":
+            gym.make(recipe.env_id, **recipe.env_options()).close()
+        else:
+            gym.make_vec(recipe.env_id, 1, **recipe.env_options()).close()
+    except gym.error.Error as error:
+        raise InputError(f"env_id: {error}") from None
+    if recipe.init:
+        load_weights(recipe.init)
+    elif recipe.needs_init:
+        raise InputError("Its recipe goes on from an earlier stage: set `init` to that run's folder.")
+
+
+def _whole_record(folder: RunFolder) -> dict[str, Any]:
+    record = folder.read_record()
+    if missing := [key for key in ("finished", "steps", "config") if key not in record]:
+        raise InputError(f"{folder.record}: damaged: it has no {missing[0]!r}.")
+    return record | {"config": Recipe.parse(record["config"], str(folder.record)).model_dump(mode="json")}
+
+
+def _check_unchanged(folder: RunFolder, recipe: Recipe, inputs: Mapping[str, str]) -> None:
+    try:
+        record = _whole_record(folder)
+    except InputError:
+        return  # `is_done` reports it, as the failure of that run alone.
+    paths = dict.fromkeys(
+        find_inputs(recipe), ""
+    )  # Files are compared by content: the project may have moved.
+    old, new = (
+        _flat(with_settings(side, paths)) for side in (record["config"], recipe.model_dump(mode="json"))
+    )
+    old_inputs = record.get("inputs", {})
+    changes = [
+        f"{key} is {new.get(key, 'not set')} and was {old.get(key, 'not set')}"
+        for key in new | old
+        if key not in WITHOUT_EFFECT and old.get(key) != new.get(key)
+    ] + [f"the file behind {key} differs" for key in inputs if inputs[key] != old_inputs.get(key)]
+    if changes:
+        raise InputError(
+            f"changed since {folder.path} was trained: {changes[0]}. "
+            f"Undo that, rename the variant, or delete {folder.path.parent} to train it again."
+        )
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat

@@ -1,0 +1,49 @@
+"""The `score.json` of a sweep's run."""
+
+import csv
+import json
+from pathlib import Path
+from typing import Any
+
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_envs.adapters.vector import HumanoidVectorEnv
+from humanoid_envs.archive import parse_header, stamp
+from humanoid_envs.errors import InputError
+from humanoid_envs.files import read_bytes, write_atomic
+from humanoid_envs.scoring.agents import make_agent
+from humanoid_envs.scoring.velocity import ENV_ID, run_episodes
+from humanoid_envs.seeds import evaluation_seed
+
+SCORE_FILE = "score.json"
+
+
+def measure(agent: str | Path, episodes: int) -> dict[str, Any]:
+    """The velocity track without its disturbed scores. Every agent meets the same episodes and stock reward."""
+    env = HumanoidVectorEnv(ENV_ID, episodes, num_threads=1)
+    return run_episodes(env, make_agent(agent, env, seed=0), evaluation_seed(0))
+
+
+def write_score(folder: RunFolder, episodes: int) -> None:
+    """Score a finished run."""
+    extra = {"episodes": episodes, "training_fall_rate": training_fall_rate(folder.log)}
+    score = stamp("score") | measure(folder.policy, episodes) | extra
+    write_atomic(folder.path / SCORE_FILE, json.dumps(score, indent=2) + "\n")
+
+
+def read_score(run: Path) -> dict[str, Any] | None:
+    """A run's score, or None if it is missing or damaged."""
+    try:
+        return parse_header(read_bytes(run / SCORE_FILE, 1_000_000), "score", run / SCORE_FILE)
+    except InputError:
+        return None
+
+
+def training_fall_rate(log: Path) -> float | None:
+    """Of the episodes that ended in the last quarter of training, the share that fell. None if none ended."""
+    with log.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    late = [row for row in rows if int(row["steps"]) > 0.75 * int(rows[-1]["steps"]) and row.get("fall_rate")]
+    episodes = sum(float(row["episodes"]) for row in late)
+    return (
+        sum(float(row["episodes"]) * float(row["fall_rate"]) for row in late) / episodes if episodes else None
+    )
