@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -77,12 +78,13 @@ class Frozen:
 class Lifetime:
     """Call `live_episode` until `over`. The learner sees transitions only, never the env or `info`."""
 
-    def __init__(self, agent: Any, schedule: Any, seed: int) -> None:
+    def __init__(self, agent: Any, schedule: Any, seed: int, remember: int | None = None) -> None:
+        """A life without an end can `remember` only so many of its latest episodes, but cannot then be saved."""
         env: Any = gym.make(ENV_ID, schedule=schedule)
         self.env, self.schedule, self.seed = env, env.unwrapped.schedule, seed
         self.learner = _as_learner(make_agent(agent, env.unwrapped, seed))
         self.steps, self.seconds = 0, 0.0
-        self._rows: list[bytes] = []
+        self._rows: deque[bytes] = deque(maxlen=remember)
 
     @property
     def over(self) -> bool:
@@ -99,12 +101,20 @@ class Lifetime:
 
     def live_episode(self) -> None:
         """One episode, or what is left of the lifetime."""
-        env, learner, state, started = self.env, self.learner, self.env.unwrapped.state, time.perf_counter()
+        started = time.perf_counter()
+        for _ in self.episode():
+            pass
+        self.seconds += time.perf_counter() - started
+
+    def episode(self) -> Iterator[int]:
+        """The same, a step at a time: yields its steps so far. `learner` may be replaced between them."""
+        env, state = self.env, self.env.unwrapped.state
         obs, _ = env.reset(seed=None if self.steps else evaluation_seed(self.seed))
         velocity, steps, left = state.lin_vel_level[0], 0, self.schedule.steps - self.steps
         speed = td_error = push = 0.0
         terminated = truncated = False
         while not (terminated or truncated) and steps < left:
+            learner = self.learner
             action = learner.act(obs)
             try:
                 next_obs, reward, terminated, truncated, _ = env.step(action)
@@ -117,11 +127,11 @@ class Lifetime:
             speed += velocity[0]
             td_error += abs(getattr(learner, "td_error", math.nan))
             push += getattr(learner, "optimizer_push", math.nan)
+            yield steps
         good = truncated and not terminated and speed / steps >= GOOD_SPEED_SHARE * state.command[0, 0]
         row = (self.steps, steps, terminated, good, speed / steps, td_error / steps, push / steps)
         self._rows.append(np.array(row, EPISODE).tobytes())
         self.steps += steps
-        self.seconds += time.perf_counter() - started
 
     @property
     def can_be_saved(self) -> bool:
@@ -151,7 +161,7 @@ class Lifetime:
         for name, column in section("episodes", saved).items():
             episodes[name] = column
         self._rows, self.steps, self.seconds = (
-            [episodes.tobytes()],
+            deque([episodes.tobytes()]),
             int(episodes["steps"].sum()),
             float(saved["seconds"]),
         )

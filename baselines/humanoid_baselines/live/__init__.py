@@ -1,0 +1,1 @@
+"""The interactive page of `humanoid live`. See `docs/live.md`."""

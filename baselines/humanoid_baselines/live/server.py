@@ -1,0 +1,57 @@
+"""A viser server that listens where it is told to, and nowhere else."""
+
+import errno
+import io
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+import viser
+
+from humanoid_envs.errors import InputError
+
+
+class _Server(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """Hiding the share button is not enough: any client could still ask for a public tunnel."""
+
+
+@contextmanager
+def serving(host: str, port: int) -> Iterator[viser.ViserServer]:
+    """Port 0 takes any that is free."""
+    address = _free_address(host, port)
+    with redirect_stdout(io.StringIO()):  # viser prints a banner, and a farewell.
+        server = _Server(address, port, label="humanoid live", verbose=False)
+    try:
+        if port not in (0, server.get_port()):  # It was taken a moment ago, and viser moved on to the next.
+            raise _in_use(port)
+        yield server
+    finally:
+        with redirect_stdout(io.StringIO()):
+            server.stop()
+
+
+def url(server: viser.ViserServer) -> str:
+    """Where a browser finds the page."""
+    host = server.get_host()
+    host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"http://{host}:{server.get_port()}"
+
+
+def _free_address(host: str, port: int) -> str:
+    """viser takes every failure to listen for a busy port, and hangs after a thousand. So try it first."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except (OSError, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise _in_use(port) from None
+        raise InputError(
+            f"Cannot listen on {host!r}, port {port}: {error}. "
+            "Give --host an address of this machine, and --port one that you may use."
+        ) from None
+    return str(address[0])
+
+
+def _in_use(port: int) -> InputError:
+    return InputError(f"Port {port} is in use. Give another with --port, or --port 0 for any free one.")

@@ -1,0 +1,265 @@
+"""`humanoid live` as a user runs it, on a loopback port of its own, with the benchmark's two clients."""
+
+import runpy
+import shutil
+import signal
+import socket
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from humanoid_envs import load_weights
+from humanoid_envs.archive import read_arrays, write_arrays
+
+clients = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "live.py")))
+
+HOUSE = """
+version: 1
+rooms:
+  hall: [[0, 0], [2, 0], [2, 2], [0, 2]]
+  den: [[2, 0], [4, 0], [4, 2], [2, 2]]
+  attic: [[4, 0], [9, 0], [9, 2], [4, 2]]
+  <b>vault: [[0, 2], [2, 2], [2, 4], [0, 4]]
+doors:
+  - {at: [2, 1], width: 1.3}
+  - {at: [4, 1], width: 1.3}
+"""
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("live")
+    (folder / "flat.yaml").write_text(HOUSE)
+    with closing(clients.Served(folder, "--house", "flat.yaml")) as served:
+        yield served
+        assert served.process.poll() is None and served.errors == ""
+
+
+@pytest.fixture
+def tab(served):
+    with closing(clients.SocketTab(served.url)) as tab:
+        for label, value in (("Scene", "G1"), ("Max speed", False), ("Learning", True), ("Normal", True)):
+            tab.tick(label, value)
+        tab.sees("Normal")
+        yield tab
+
+
+def says(tab, text):
+    tab.until(lambda: text in tab.text())
+
+
+def goes_on(tab):
+    steps = tab.number("steps")
+    tab.until(lambda: tab.number("steps") > steps)
+
+
+def colours(tab, under):
+    return [
+        node["color"] for name, node in list(tab.nodes.items()) if name.startswith(under) and "color" in node
+    ]
+
+
+def saved(served):
+    return sorted(served.folder.glob("runs/live/*"))
+
+
+def same(a, b):
+    return all(np.array_equal(a[name], b[name]) for name in a)
+
+
+def test_it_listens_on_loopback_and_loads_no_torch(served):
+    assert urlsplit(served.url).hostname == "127.0.0.1"
+    maps = Path(f"/proc/{served.process.pid}/maps")
+    if maps.exists():
+        assert "libmujoco" in maps.read_text() and "libtorch" not in maps.read_text()
+
+
+def test_each_condition_is_visible(tab):
+    floor, robot = colours(tab, "/world/floor"), colours(tab, "/world/body")
+    tab.click("Ice")
+    tab.until(lambda: all(blue > red + 100 for red, _, blue in colours(tab, "/world/floor")))
+    tab.click("Injured leg")
+    tab.until(lambda: any(red > 3 * green for red, green, _ in colours(tab, "/world/body")))
+    tab.click("Backpack")
+    tab.until(lambda: [242, 140, 26] in colours(tab, "/world/body"))
+    tab.click("Normal")
+    tab.until(lambda: sorted(colours(tab, "/world/body")) == sorted(robot))
+    assert colours(tab, "/world/floor") == floor
+
+
+def test_two_tabs_share_one_robot_and_the_last_of_many_clicks_holds(served, tab):
+    with closing(clients.SocketTab(served.url)) as other:
+        for _ in range(30):
+            for scene in ("H1", "House", "G1"):
+                other.tick("Scene", scene)
+                other.tick("House", "generated")
+                other.tick("Walk to", "den")
+                other.click("Ice")
+                other.click("Injured leg")
+        other.click("Backpack")
+        tab.sees("Backpack")
+        other.sees("Backpack")
+    goes_on(tab)
+    assert tab.figures()["headline"].startswith("Backpack")
+
+
+def test_a_switch_of_scene_keeps_the_agent_and_learning_off_leaves_it_alone(served, tab):
+    goes_on(tab)
+    tab.tick("Learning", False)
+    tab.click("Save what it has learned")
+    says(tab, "Saved as")
+    files, steps = saved(served), tab.number("steps")
+    tab.tick("Scene", "H1")
+    tab.sees("h1-walk")
+    tab.tick("Scene", "G1")
+    tab.sees("Normal")
+    tab.until(lambda: tab.number("steps") > steps and tab.figures()["Optimizer push"] == "")
+    tab.click("Save what it has learned")
+    says(tab, "nothing that is not saved")
+    assert saved(served) == files
+    assert not same(load_weights(files[-1]), load_weights("g1-walk"))
+
+
+def test_back_to_the_pretrained_agent_can_be_undone(served, tab):
+    def learn_a_moment_and_save():
+        count = len(saved(served))
+        tab.tick("Learning", True)
+        goes_on(tab)
+        tab.tick("Learning", False)
+        tab.click("Save what it has learned")
+        tab.until(lambda: len(saved(served)) > count)
+        says(tab, f"Saved as runs/live/{saved(served)[-1].name}")
+        return load_weights(saved(served)[-1])["actor.0.weight"]
+
+    steps = tab.number("steps")
+    tab.click("Ice")
+    tab.tick("Max speed", True)
+    tab.until(lambda: tab.number("steps") > steps + 5000)
+    tab.tick("Max speed", False)
+    tab.click("Back to the pretrained agent")
+    says(tab, "The one before is kept as")
+    kept = saved(served)[-1]
+    content, learned = kept.read_bytes(), load_weights(kept)["actor.0.weight"]
+    pretrained = load_weights("g1-walk")["actor.0.weight"]
+
+    now = learn_a_moment_and_save()
+    assert np.linalg.norm(now - pretrained) < np.linalg.norm(now - learned)
+    tab.tick("Go on from", kept.name)
+    says(tab, f"Now running {kept.name}")
+    now = learn_a_moment_and_save()
+    assert np.linalg.norm(now - learned) < np.linalg.norm(now - pretrained)
+    assert kept.read_bytes() == content
+
+
+def test_the_h1_follows_commands_and_a_hard_shove_fells_it(tab):
+    tab.tick("Scene", "H1")
+    tab.tick("Policy", "h1-smooth")
+    tab.tick("Speed, m/s", 0.2)
+    tab.tick("Turn, rad/s", -0.8)
+    tab.sees("h1-smooth")
+    tab.until(lambda: tab.number("turn, rad/s") < -0.5 and tab.number("speed, m/s") < 0.35)
+    value = tab.number("Critic's value")
+    assert tab.number("Reward a second") > 0 and "feet_air_time" in tab.text()
+    tab.tick("Shove, m/s", 4.0)
+    tab.tick("Shove it", "back")
+    tab.sees("h1-smooth: fell")
+    assert tab.number("Critic's value") < value
+    tab.sees("h1-smooth: on its feet")
+    tab.tick("Policy", "h1-walk")
+
+
+def test_an_unreachable_room_is_refused_and_the_goal_can_change_on_the_way(tab):
+    tab.tick("Scene", "House")
+    tab.tick("House", "flat.yaml")
+    tab.sees("Pick a room")
+    tab.tick("Walk to", "<b>vault")
+    says(tab, "&lt;b&gt;vault&#x27; cannot be reached")
+    tab.tick("Walk to", "attic")
+    tab.until(lambda: tab.nodes["/world/house/route"]["visible"] and tab.number("seconds") > 0.5)
+    assert tab.nodes["/world/house/goal"]["position"][0] > 4
+    tab.tick("Walk to", "<b>vault")
+    says(tab, "cannot be reached")
+    assert tab.figures()["headline"] == "Walking to attic"
+    tab.tick("Walk to", "den")
+    tab.sees("Walking to den")
+    tab.until(lambda: 2 < tab.nodes["/world/house/goal"]["position"][0] < 4)
+    assert tab.number("seconds") > 0.5
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on the PATH")
+def test_in_a_browser_the_g1_relearns_on_ice_and_the_h1_walks_to_a_room(served, tab):
+    tab.tick("House", "flat.yaml")
+    with clients.chromium(800, 420) as page:
+        browser = clients.BrowserTab(page, served.url)
+        browser.click("Back to the pretrained agent")
+        browser.click("Ice")
+        browser.sees("Ice: learning to walk")
+        steps = browser.number("steps")
+        browser.tick("Max speed", True)
+        page.reload()
+        browser.sees("Ice: walking again")
+        assert browser.number("falls") > 2 and browser.number("steps") > steps
+
+        browser.click("House")
+        browser.click("den")
+        browser.sees("Arrived: den")
+        x, y, _ = tab.nodes["/world/body_1"]["position"]
+        assert 2 < x < 4 and 0 < y < 2
+    hosts = {urlsplit(url.removeprefix("blob:")).netloc for url in browser.requests}
+    assert hosts == {urlsplit(served.url).netloc} and browser.errors == []
+
+
+def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there(tmp_path):
+    with closing(clients.Served(tmp_path)) as first, closing(clients.SocketTab(first.url)) as tab:
+        goes_on(tab)
+        (tmp_path / "runs").write_text("A file is in the folder's way.")
+        tab.click("Back to the pretrained agent")
+        says(tab, "could not be saved")
+        first.process.send_signal(signal.SIGINT)
+        tab.until(lambda: "The page stays up" in first.errors)
+        goes_on(tab)
+        (tmp_path / "runs").unlink()
+        status, errors = first.interrupt()
+    (path,) = saved(first)
+    assert status == 130 and errors.endswith(f"humanoid live --weights runs/live/{path.name}\n")
+    weights, header = read_arrays(path, "weights")
+    assert header["env_id"] == "G1Continual-v0" and not same(weights, load_weights("g1-walk"))
+
+    weights["obs_norm.count"] += 123  # A mark that learning leaves as it is.
+    marked = tmp_path / "marked.safetensors"
+    write_arrays(marked, "weights", weights, {})
+    with closing(clients.Served(tmp_path, "--weights", marked.name)) as second:
+        with closing(clients.SocketTab(second.url)) as tab:
+            goes_on(tab)
+        assert second.interrupt()[0] == 130
+    assert len(saved(second)) == 2
+    assert np.array_equal(load_weights(saved(second)[1])["obs_norm.count"], weights["obs_norm.count"])
+
+
+def test_a_port_in_use_is_refused(refused):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is in use" in refused("live", "--port", port)
+
+
+def test_bad_options_are_refused(refused, tmp_path):
+    (tmp_path / "file").write_text("Not weights.")
+    weights = load_weights("g1-walk")
+    weights["critic.0.weight"][0, 0] = np.nan
+    write_arrays(tmp_path / "nan.safetensors", "weights", weights, {})
+    for words, cause in {
+        ("--port", 70000): "0 to 65535",
+        ("--host", "a..b"): "Cannot listen",
+        ("--out", "file/live"): "cannot be saved there",
+        ("--weights", "file"): "damaged",
+        ("--weights", "h1-walk"): "not the weights of a G1",
+        ("--weights", "nan.safetensors"): "NaN",
+        ("--house", "palace"): "Unknown house",
+        ("--walker", "g1-walk"): "made for G1Continual-v0",
+    }.items():
+        assert cause in refused("live", "--port", 0, *words)
+    assert not (tmp_path / "runs").exists()
