@@ -25,7 +25,7 @@ from humanoid_envs.physics.simulator import available_cores
 from humanoid_envs.scoring.house import MEASURES
 
 PARTS = ("track", "maps", "speed", "lookahead")
-LOOKAHEADS = {"too short": 0.1, "default": PursuitConfig().lookahead, "too long": 2.0}
+LOOKAHEADS = {"too short": 0.15, "default": PursuitConfig().lookahead, "too long": 2.0}
 
 
 def show(label: str, result: dict[str, Any], keys: Any = MEASURES, suffix: str = "") -> None:
@@ -74,34 +74,49 @@ def speed(args: argparse.Namespace) -> None:
     walker, count = load_policy(args.walker), args.robots
 
     def ahead(obs: dict[str, np.ndarray]) -> np.ndarray:
-        """Head straight for the goal, so that episodes end in arrivals and crashes as a learner's do."""
+        """Head straight for the goal, and so lean on walls much of the time, which is the dearest physics."""
         x, y = obs["goal"].T
         return np.stack([np.clip(x, 0, 1) * (abs(y) < x), np.arctan2(y, x).clip(-1, 1) / 2], axis=1)
 
     def joints(obs: dict[str, np.ndarray]) -> np.ndarray:
         return walker(np.insert(obs["body"], [9] * 3, ahead(obs) @ [[1, 0, 0], [0, 0, 2]], axis=1))
 
-    agents = {"H1Velocity-v0": walker, "H1House-v0": ahead, "H1HouseJoints-v0": joints}
+    navigators: dict[int, tuple[House, Navigator]] = {}
+
+    def navigate(obs: dict[str, np.ndarray]) -> np.ndarray:
+        env, actions = envs["H1House-v0 navigator"], np.zeros((count, 2))
+        for i, (house, goal) in enumerate(zip(env.houses, env.goals, strict=True)):
+            if i not in navigators or navigators[i][0] is not house:
+                navigators[i] = house, Navigator()
+                navigators[i][1].begin(house, goal.target)
+            actions[i] = navigators[i][1]({key: rows[i] for key, rows in obs.items()})
+        return actions
+
+    agents = {
+        "H1Velocity-v0": walker,
+        "H1House-v0 navigator": navigate,
+        "H1House-v0 into walls": ahead,
+        "H1HouseJoints-v0 into walls": joints,
+    }
     envs: dict[str, Any] = {}
-    for env_id in agents:
+    for name in agents:
+        env_id = name.split()[0]
         options = {"walker": walker} if env_id == "H1House-v0" else {}
-        envs[env_id] = gym.make_vec(
+        envs[name] = gym.make_vec(
             env_id, count, num_threads=args.threads, autoreset_mode="SameStep", **options
         )
-    obs = {env_id: env.reset(seed=0)[0] for env_id, env in envs.items()}
+    obs = {name: env.reset(seed=0)[0] for name, env in envs.items()}
     seconds, resets = dict.fromkeys(envs, 0.0), dict.fromkeys(envs, 0)
     for turn in range(31):  # A simulated second each. The first compiles, and is not counted.
-        for env_id, env in envs.items():
+        for name, env in envs.items():
             for _ in range(round(1 / env.dt)):
-                action, start = agents[env_id](obs[env_id]), time.perf_counter()
-                obs[env_id], _, terminated, truncated, _ = env.step(action)
-                seconds[env_id] += (time.perf_counter() - start) * (turn > 0)
-                resets[env_id] += int((terminated | truncated).sum()) * (turn > 0)
-    for env_id, spent in seconds.items():
+                action, start = agents[name](obs[name]), time.perf_counter()
+                obs[name], _, terminated, truncated, _ = env.step(action)
+                seconds[name] += (time.perf_counter() - start) * (turn > 0)
+                resets[name] += int((terminated | truncated).sum()) * (turn > 0)
+    for name, spent in seconds.items():
         rate, share = 30 / CONTROL_DT * count / spent, seconds["H1Velocity-v0"] / spent
-        print(
-            f"{env_id:<28} {rate:,.0f} control steps/s, {share:.0%} of H1Velocity-v0, {resets[env_id]} resets"
-        )
+        print(f"{name:<28} {rate:,.0f} control steps/s, {share:.0%} of H1Velocity-v0, {resets[name]} resets")
 
 
 def lookahead(args: argparse.Namespace) -> None:

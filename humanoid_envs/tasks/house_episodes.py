@@ -79,7 +79,8 @@ class Episodes(Stateful):
         if not np.array_equal(saved.get("source", self.source), self.source):
             raise InputError("The saved state is of another house or split. Make the env with the same ones.")
         super().set_state(saved)
-        for robot, (seed, tier, room, xy, origin) in enumerate(self.recipes):
+        columns = [self.recipes[name].tolist() for name in ("seed", "tier", "room", "xy", "origin")]
+        for robot, (seed, tier, room, xy, origin) in enumerate(zip(*columns, strict=True)):
             if tier:  # 0 before the first reset.
                 house, origin = self.fixed or generate_house(seed, tier, self._split), (origin[0], origin[1])
                 self._enter(robot, house)

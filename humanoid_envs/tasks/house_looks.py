@@ -22,6 +22,8 @@ class HouseSnapshot(Snapshot):
 
     def __init__(self, scene: Scene, episodes: Episodes) -> None:
         spec = display_spec(replace(scene, obstacles=episodes.most_boxes))
+        # Seen from above, a slanted light speckles the floor where its shadow map ends.
+        spec.lights[0].pos, spec.lights[0].dir = [0, 0, 5], [0, 0.01, -1]
         body = spec.body("obstacles")
         for geom in body.geoms:
             geom.group = _SOLID_GROUP
@@ -45,7 +47,8 @@ class HouseSnapshot(Snapshot):
         rows[len(boxes) :] = -1
         kinds, cut = boxes[:, 6].astype(int), boxes.copy()
         cut[:, 5] = np.minimum(cut[:, 5], DRAWN_HEIGHT[kinds])
-        cut[:, 5] *= 1 - 0.002 * (np.arange(len(cut)) % 7)  # Tops that overlap at one height would flicker.
+        shaved = 2e-4 * (np.arange(len(cut)) % 23)[:, None]  # Faces in one plane would flicker.
+        cut[:, 3:6] -= np.minimum(shaved, cut[:, 3:6] / 2)
         for name, shapes in (("obstacle_0", boxes), ("look_0", cut)):
             geoms = model.geom(name).id + np.arange(len(rows))
             for field, values in box_geoms(shapes, rows).items():

@@ -5,7 +5,7 @@ import numpy as np
 from humanoid_envs.houses import ROBOT_RADIUS, Floor
 
 
-def inflate(floor: Floor, comfort: float = 0.52, weight: float = 6.0) -> np.ndarray:
+def inflate(floor: Floor, comfort: float = 0.5, weight: float = 6.0) -> np.ndarray:
     """The cost of a metre at each node: infinite where the robot's disc does not fit, otherwise 1 or more.
 
     The cost rises from 1 at `comfort` metres of clearance to 1 + `weight` where the disc touches,

@@ -41,7 +41,7 @@ class Navigator:
     shorten: Callable[[np.ndarray, Grid], np.ndarray] = shortcut
     follower: Callable[[np.ndarray, Grid, PursuitConfig], PurePursuit] = PurePursuit
     pursuit: PursuitConfig = PursuitConfig()  # noqa: RUF009 (it is frozen)
-    stop_depth: float = 0.12
+    stop_depth: float = 0.09
     """How far inside the goal to stop, in m, where the goal is deep enough."""
     replan_distance: float = 0.35
     """How far off its route the robot may be pushed, in m, before it plans again."""

@@ -5,7 +5,7 @@ import numpy as np
 from humanoid_envs.houses import Grid
 
 
-def shortcut(path: np.ndarray, clearance: Grid, comfort: float = 0.47, slack: float = 0.01) -> np.ndarray:
+def shortcut(path: np.ndarray, clearance: Grid, comfort: float = 0.46, slack: float = 0.01) -> np.ndarray:
     """Some of the points of `path`, shape (n, 2), joined greedily by straight legs.
 
     All along, a leg keeps the clearance of the stretch that it replaces, less `slack` and up to

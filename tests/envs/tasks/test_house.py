@@ -177,7 +177,7 @@ def test_walker_with_bad_actions_is_blamed(action, message):
         ({"tier": 4}, "tier: .*1, 2 or 3"),
         ({"split": "val"}, "split: .*'train' or 'test'"),
         ({"house": "loop", "tier": 2}, "among generated houses"),
-        ({"walker": "h1-smoth"}, "Unknown policy"),
+        ({"walker": "h1-smoth"}, "Did you mean 'h1-smooth'"),
         ({"walker": 3}, "walker must be"),
         ({"rewards": {"colision": 1}}, "Did you mean 'collision'"),
     ],
