@@ -27,24 +27,27 @@ def foot_lift(state: np.ndarray, height: float) -> np.ndarray:
 
 @njit(cache=True)
 def short_swing(state: np.ndarray, seconds: float) -> np.ndarray:
-    """At each touchdown, the share by which the swing fell short of `seconds`."""
+    """When told to move, at each touchdown, the share by which the swing fell short of `seconds`."""
     value = np.zeros(len(state))
     for i, robot in enumerate(state):
         for swing in robot["swing_time"]:
-            if swing > 0:
+            if swing > 0 and _told_to_move(robot):
                 value[i] += max(1 - swing / seconds, 0.0)
     return value
 
 
 @njit(cache=True)
 def unplanted_feet(state: np.ndarray) -> np.ndarray:
-    """When told to stand, the number of feet in the air plus their planar speeds in m/s."""
+    """When told to stand, for each foot: 1 if it is up, plus its speed in m/s, plus its height in units of 5 cm.
+
+    The count alone gives no slope from marching on the spot toward standing.
+    """
     value = np.zeros(len(state))
     for i, robot in enumerate(state):
         if not _told_to_move(robot):
-            velocity = robot["foot_vel_world"]
-            for foot in range(2):
-                value[i] += 1 - int(robot["foot_down"][foot]) + np.hypot(velocity[foot, 0], velocity[foot, 1])
+            for foot, (x, y, z) in enumerate(robot["foot_vel_world"]):
+                lifted = 0.0 if robot["foot_down"][foot] else 1 + robot["foot_height"][foot] / 0.05
+                value[i] += lifted + np.sqrt(x * x + y * y + z * z)
     return value
 
 
@@ -63,4 +66,18 @@ def turn_error(state: np.ndarray) -> np.ndarray:
     value = np.empty(len(state))
     for i, robot in enumerate(state):
         value[i] = robot["turn_error"]
+    return value
+
+
+@njit(cache=True)
+def foot_creep(state: np.ndarray, speed: float) -> np.ndarray:
+    """When told to stand, each foot's planar speed as a share of `speed` m/s, up to 1.
+
+    Feet that push against each other creep by millimetres a second, which no other term notices.
+    """
+    value = np.zeros(len(state))
+    for i, robot in enumerate(state):
+        if not _told_to_move(robot):
+            for x, y, _ in robot["foot_vel_world"]:
+                value[i] += min(np.hypot(x, y) / speed, 1.0)
     return value

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.loading import load_object
 from humanoid_envs.locomotion.observations import Mirror
-from humanoid_envs.locomotion.robots import ACTION_SCALE
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.registry import TASKS
 from humanoid_envs.stateful import Stateful
@@ -139,7 +138,7 @@ class TaskAdapter(Stateful):
             "default_pose": robot.default_pose.tolist(),
             "kp": robot.kp.tolist(),
             "kd": robot.kd.tolist(),
-            "action_scale": ACTION_SCALE,
+            "action_scale": self.task.action_scale,
             "control_dt": self.task.dt,
         }
 

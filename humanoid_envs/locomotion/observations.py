@@ -1,7 +1,7 @@
 """What a policy sees. Sizes, noise and mirror maps all derive from the tables here."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -19,9 +19,9 @@ class Field(NamedTuple):
 
 
 class Mirror(NamedTuple):
-    """The left-right mirror image of a vector x is `sign * x[index]`."""
+    """The left-right mirror image of a vector x is `sign * x[source]`."""
 
-    index: np.ndarray
+    source: np.ndarray
     sign: np.ndarray
 
 
@@ -44,7 +44,7 @@ LIMIT = 1e6  # Observations have no natural bounds, and the state stays well ins
 
 def mirror_of(fields: Sequence[Field], robot: Robot) -> Mirror:
     """The mirror map of the fields, side by side."""
-    named = {"joints": (robot.mirror_joint, robot.mirror_sign), "feet": ((1, 0), (1, 1))}
+    named: dict[str, Any] = {"joints": (robot.mirror_joint, robot.mirror_sign), "feet": ((1, 0), (1, 1))}
     indices: list[int] = []
     signs: list[float] = []
     for field in fields:

@@ -46,12 +46,9 @@ class Rewards(Stateful):
         function, params = term.function, dict(term.params)
         if hasattr(function, "reset") and _owners.setdefault(id(function), self) is not self:
             function = copy.deepcopy(function)  # Two envs must not write to one history.
-        # With compilation turned off, the built-in terms are plain functions that still loop over records.
-        if not is_jitted(function) and getattr(function, "__module__", "").split(".")[0] != "humanoid_envs":
-            return function, self.state, params
         if isinstance(params.get("joints"), str):
             params["joints"] = self.robots.robot.joints(params["joints"])
-        return function, records, params
+        return function, records if is_jitted(function) else self.state, params
 
     def set_weights(self, weights: Mapping[str, float]) -> None:
         """Change some weights, all or none. A term's schedule still multiplies its weight."""

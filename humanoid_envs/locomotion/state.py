@@ -1,5 +1,6 @@
 """What is known about each robot: one record a robot, read by rewards, observations and measures."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -64,15 +65,19 @@ class State:
             view.flags.writeable = False
             setattr(self, name, view)
 
-    def joints(self, pattern: str) -> np.ndarray:
-        """Indices of the joints whose whole name matches a regular expression."""
-        return self._joints(pattern).copy()
+    def joints(self, pattern: str | np.ndarray) -> np.ndarray:
+        """Indices of the joints whose whole name matches a regular expression. Indices pass through."""
+        return self._joints(pattern).copy() if isinstance(pattern, str) else pattern
 
     def __len__(self) -> int:
         return len(self._records)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return getattr(self, name)
+
+    def __iter__(self) -> Iterator[np.void]:
+        """The records, so that a compiled term also runs with compilation turned off."""
+        return iter(self._records)
 
     def __getattr__(self, name: str) -> np.ndarray:
         fields = () if name.startswith("_") else self._records.dtype.names or ()

@@ -11,7 +11,7 @@ TIMESTEP = 0.005
 SUBSTEPS = 4
 CONTROL_DT = TIMESTEP * SUBSTEPS
 
-_FLOOR, _OBSTACLE = 1, 2  # Collision bits.
+FLOOR, OBSTACLE = 1, 2  # Collision bits.
 _FOUND, _FORCE = 1, 2  # What a contact sensor reports.
 _NET_FORCE = 3  # How it combines contacts.
 
@@ -37,7 +37,7 @@ class Scene:
         for geom in list(spec.geoms):
             role = geom.classname.name
             on_floor = role in ("sole", "trunk") or (role == "limb" and self.limbs_on_floor)
-            geom.contype = _FLOOR * on_floor + _OBSTACLE * (role != "look" and self.obstacles > 0)
+            geom.contype = FLOOR * on_floor + OBSTACLE * (role != "look" and self.obstacles > 0)
             if not geom.contype and not (looks and role == "look"):
                 spec.delete(geom)
         self._add_world(spec)
@@ -53,7 +53,7 @@ class Scene:
             friction=[self.friction, 0, 0],
             priority=1,
             contype=0,
-            conaffinity=_FLOOR,
+            conaffinity=FLOOR,
             group=0,
         )
         if self.obstacles:
@@ -67,7 +67,7 @@ class Scene:
                     quat=[0.8, 0, 0, 0.6],  # A geom aligned with its body would be compiled as fixed so.
                     mass=0,  # Lights follow the world's centre of mass, which should be the robot's.
                     contype=0,
-                    conaffinity=_OBSTACLE,
+                    conaffinity=OBSTACLE,
                     group=0,
                 )
 
@@ -99,7 +99,7 @@ class Scene:
             spec.add_sensor(
                 name=f"sole_pos/{name}", type=sensor.mjSENS_FRAMEPOS, objtype=kind.mjOBJ_GEOM, objname=name
             )
-        links = [geom.parent.name for geom in spec.geoms if geom.contype & _FLOOR]
+        links = [geom.parent.name for geom in spec.geoms if geom.contype & FLOOR]
         for link in dict.fromkeys([self.robot.trunk, *links]):
             if link not in feet:
                 floor_contact("link_contacts", link, _FOUND)

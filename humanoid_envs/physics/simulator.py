@@ -57,6 +57,7 @@ class Simulator(Stateful):
             _threaded.add(self)
         self.qpos, self.qvel, self.ctrl = batch.bind("qpos"), batch.bind("qvel"), batch.bind("ctrl")
         self.torque, self.warnings = batch.bind("actuator_force"), batch.warning
+        self.geom_centres = batch.bind("geom_xpos") if scene.obstacles else np.zeros((count, 0, 3))
         self._sensordata = batch.bind("sensordata")
         self.qvel_trace = np.zeros((count, SUBSTEPS, self.model.nv))
         self._trace = {
@@ -118,6 +119,7 @@ class Simulator(Stateful):
         self.warnings[:] = 0
         nominal = {name: getattr(self.model, name) for name in self.changes}
         self.change(np.ones(self.count, bool), nominal | section("model", saved))
+        self.batch.forward(stage=mujoco.mjtStage.mjSTAGE_POS)  # For `geom_centres`.
 
     def with_scene(self, scene: Scene) -> "Simulator":
         """The same robots, as they are now, in a scene that has more geoms."""

@@ -10,7 +10,7 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.houses import Goal, House
 from humanoid_envs.locomotion.reward_term import RewardTerm, configure
 from humanoid_envs.locomotion.rewards import Rewards
-from humanoid_envs.locomotion.robots import ACTION_SCALE, Robots, not_finite
+from humanoid_envs.locomotion.robots import Robots, not_finite
 from humanoid_envs.physics.scene import CONTROL_DT, Scene
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.stateful import Arrays
@@ -149,7 +149,6 @@ class HouseJointsTask(_InHouse):
 
     CONFIG = HouseJointsConfig
     SEES_BODY = True
-    action_scale = ACTION_SCALE
 
     def __init__(self, config: HouseJointsConfig, count: int, threads: int) -> None:
         super().__init__(config, count, threads)

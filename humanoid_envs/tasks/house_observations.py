@@ -37,7 +37,7 @@ class HouseObservations:
         if self._body:
             mirrors = self._body.mirrors()
             self._parts, self._action = {"body": mirrors["observation"], **_MIRRORS}, mirrors["action"]
-        self.layout = {name: len(part.index) for name, part in self._parts.items()}
+        self.layout = {name: len(part.source) for name, part in self._parts.items()}
         self.space = gym.spaces.Dict({name: box(size) for name, size in self.layout.items()})
         self.space["scan"] = gym.spaces.Box(0.0, SCAN_RANGE, (SCAN_RAYS,), np.float32)
 
@@ -51,7 +51,7 @@ class HouseObservations:
     def mirrors(self) -> dict[str, Mirror]:
         """The mirror maps of the flattened observation and of the action."""
         starts = np.cumsum([0, *self.layout.values()])
-        index = [start + part.index for start, part in zip(starts, self._parts.values(), strict=False)]
+        index = [start + part.source for start, part in zip(starts, self._parts.values(), strict=False)]
         whole = Mirror(np.concatenate(index), np.concatenate([part.sign for part in self._parts.values()]))
         return {"observation": whole, "critic": whole, "action": self._action}
 

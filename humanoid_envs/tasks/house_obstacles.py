@@ -7,15 +7,18 @@ house, bit for bit, whatever the size of the pool and whenever it was filled.
 from dataclasses import replace
 
 import numpy as np
+from numba import njit
 
 from humanoid_envs.houses.grid import boxes_near
 from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.physics.scene import OBSTACLE
 from humanoid_envs.tasks.house_episodes import Episodes
 
 POOL = 16  # Geoms to begin with. The pool grows if a robot ever has more boxes near it.
 REACH = 1.35  # m; in no pose is any part of the H1 this far from its pelvis.
 SLACK = 0.2  # m; a robot that has moved this far has its pool filled again.
 STRIDE = 0.1  # m; what it may move within one control step.
+SWING = 0.3  # m; what a hand or a foot may.
 
 _SPARE = np.array([0, 0, 0, 0.01, 0.01, 0.02, 0])
 _SPARE_HEIGHT = -10.0  # m; under the floor, out of reach.
@@ -48,11 +51,15 @@ class Obstacles:
         self._centres = np.zeros((robots.count, 2))
 
     def follow(self) -> None:
-        """Fill the pools of the robots that have moved on."""
+        """Before a control step: fill the pools of robots that have moved on, and arm the boxes in reach."""
         moved = self.robots.state["base_pos"][:, :2] - self._centres
         due = np.hypot(moved[:, 0], moved[:, 1]) > SLACK
         if due.any():
             self.fill(due, self.robots.state["base_pos"][due])
+        simulator = self.robots.simulator
+        pool = [simulator.field(f"geom_{name}") for name in ("pos", "quat", "size", "conaffinity")]
+        first, model = simulator.model.geom("obstacle_0").id, simulator.model
+        _arm(*pool, first, simulator.geom_centres, model.geom_rbound, SWING, OBSTACLE)
 
     def fill(self, mask: np.ndarray, positions: np.ndarray) -> None:
         """Fill the pools of the robots in `mask` round their positions, which have x and y first."""
@@ -69,3 +76,31 @@ class Obstacles:
         rows[:, : near.shape[1]] = near
         for name, values in box_geoms(boxes, rows).items():
             simulator.field(name)[mask, first : first + size] = values
+
+
+@njit(cache=True)
+def _arm(
+    pos: np.ndarray,
+    quat: np.ndarray,
+    size: np.ndarray,
+    affinity: np.ndarray,
+    first: int,
+    centres: np.ndarray,
+    radii: np.ndarray,
+    margin: float,
+    bit: int,
+) -> None:
+    """Let a box collide only if the robot is within `margin`. Geoms are the floor, the robot's, then boxes.
+
+    MuJoCo's own test is on bounding spheres, which a long wall passes from metres away.
+    """
+    for i in range(len(pos)):
+        for box in range(first, len(radii)):
+            w, z = quat[i, box, 0], quat[i, box, 3]
+            cos, sin, near = w * w - z * z, 2 * w * z, False
+            for geom in range(1, first if pos[i, box, 2] > 0 else 0):  # Spare boxes are under the floor.
+                dx, dy = centres[i, geom, 0] - pos[i, box, 0], centres[i, geom, 1] - pos[i, box, 1]
+                along = max(abs(cos * dx + sin * dy) - size[i, box, 0], 0.0)
+                across = max(abs(cos * dy - sin * dx) - size[i, box, 1], 0.0)
+                near |= along * along + across * across < (radii[geom] + margin) ** 2
+            affinity[i, box] = bit * near

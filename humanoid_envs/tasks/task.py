@@ -2,19 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import gymnasium as gym
 import mujoco
 import numpy as np
+from pydantic import AfterValidator
 
 from humanoid_envs.config import Config
 from humanoid_envs.errors import unknown
 from humanoid_envs.locomotion.observations import LIMIT, Observations
 from humanoid_envs.locomotion.rewards import Rewards
-from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.locomotion.robots import ACTION_SCALE, Robots
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot, display_spec
+from humanoid_envs.robots.skins import Skin, check_installed
 from humanoid_envs.stateful import Stateful
 
 
@@ -22,6 +24,7 @@ class TaskConfig(Config):
     """The options that every task has."""
 
     rewards: Mapping[str, Any] = {}  # Changes to the task's table of reward terms.
+    skin: Annotated[Skin, AfterValidator(check_installed)] = "shapes"  # Changes the looks alone.
 
 
 class Step(NamedTuple):
@@ -41,7 +44,9 @@ class Task(Stateful, ABC):
     RESET_OPTIONS: ClassVar[tuple[str, ...]]
     CONTROLS: ClassVar[tuple[str, ...]]  # Attributes that users reach through `env.unwrapped`.
     dt: ClassVar[float] = CONTROL_DT
+    action_scale: ClassVar[Any] = ACTION_SCALE  # What an action of 1 stands for.
 
+    config: Any  # An instance of CONFIG.
     robots: Robots
     rewards: Rewards
     observations: Observations
@@ -86,7 +91,7 @@ class Task(Stateful, ABC):
 
     def display_spec(self) -> mujoco.MjSpec:
         """The model that snapshots show."""
-        return display_spec(self.robots.simulator.scene)
+        return display_spec(self.robots.simulator.scene, self.config.skin)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_snapshot": None}

@@ -1,5 +1,6 @@
 """PPO (Schulman and others, 2017) with GAE (Schulman and others, 2016) and a KL-driven learning rate."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +70,8 @@ class PPO:
         """Collect one rollout and learn from it. `run_share` is how much of the run is over, from 0 to 1."""
         config = self.config
         with torch.no_grad(), one_thread():
+            if config.min_std:
+                self.model.log_std.clamp_(min=math.log(config.min_std))
             rollout, figures = self.collector.collect(self._act, config.horizon)
         self.steps += rollout.valid.numel()
         remaining = min((1 - run_share) / config.anneal_share, 1.0) if config.anneal_share else 1.0

@@ -34,6 +34,7 @@ class PPOConfig(Config):
     activation: Literal["elu", "silu", "relu", "tanh"] = "elu"
     action_unit: PositiveFloat = 0.5  # The action that a network output of 1 stands for.
     initial_std: PositiveFloat = 0.5  # In the env's units.
+    min_std: NonNegativeFloat = 0.0  # A floor, which also gives a fine-tune its exploration back.
     output_gain: NonNegativeFloat = 1.0  # Scales the actor's last layer at the start.
     normalize_observations: bool = False
     mirror: bool = False  # Average the actor with its mirror image; the env must have `mirrors`.

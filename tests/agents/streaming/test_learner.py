@@ -134,8 +134,8 @@ def test_sparse_start_shares_one_budget_by_layer_shape():
 def test_learns_the_inverted_pendulum_from_scratch():
     env = gym.make("InvertedPendulum-v5")
     trainer = StreamTrainer(env, StreamAC(env.observation_space, env.action_space))
-    returns = [trainer.iterate()["return"] for _ in range(4)]
-    assert returns[0] < 25 and max(returns) > 60
+    first, second = (trainer.iterate()["return"] for _ in range(2))
+    assert second > first > 50  # Random actions keep it up for under 10 steps.
 
 
 def test_frozen_copy_stays_put_and_matches_the_export(tmp_path):

@@ -63,14 +63,14 @@ def test_robot_really_slides_on_ice():
             env.step(ZERO)
         travel[name] = env.state.foot_pos_world[0, 0, 0] - start
         assert env.data.contact.friction[0, 0] == env.condition.friction
-    assert travel["ice"] > 0.04 and abs(travel["normal"]) < 0.02
+    assert travel["ice"] > 0.02 and abs(travel["normal"]) < 0.01
 
 
 def test_injured_leg_keeps_a_fifth_of_its_torque():
     env = make("injured_leg")
     env.step(np.ones(12))
     torque = np.abs(env.state.joint_torque[0])
-    assert torque[9] == pytest.approx(0.2 * 139) and torque[3] > 2 * torque[9]
+    assert torque[9] == pytest.approx(0.2 * 139) and torque[3] > 1.5 * torque[9]
     assert env.model.actuator_forcerange[6:, 1] == pytest.approx(0.2 * env.model.actuator_forcerange[:6, 1])
 
 

@@ -24,6 +24,7 @@ def carry(places, options=TO_BEDROOM, height=1.1, tilt=0.0):
             *env.state.robot.default_pose,
         )
         simulator.qvel[0] = 0
+        simulator.batch.forward()
         steps.append(env.step(np.zeros(19)))
         if steps[-1][2] or steps[-1][3]:
             break
