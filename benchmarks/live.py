@@ -283,8 +283,6 @@ def measure(open_tab: Callable[[str], Any], args: argparse.Namespace) -> None:
         tab.sees("Ice: walking again")
         took, steps = time.perf_counter() - start, tab.number("steps") - steps
         show("walking again on ice", f"{took:.1f} s, {steps:,.0f} steps, {tab.number('falls'):.0f} falls")
-        if args.picture and isinstance(tab, BrowserTab):
-            take_picture(tab, args.picture)
         show("click, at maximum speed", click_seconds(tab))
         if isinstance(tab, SocketTab):
             memory(served, tab, args.memory_seconds)
@@ -307,13 +305,18 @@ def memory(served: Served, tab: SocketTab, seconds: float) -> None:
 
 
 def take_picture(tab: BrowserTab, path: Path) -> None:
-    time.sleep(3)
-    tab.tick("Max speed", False)
+    tab.sees("Normal")
     for button in tab.page.locator(".mantine-Notification-closeButton").all():  # It warns of software WebGL.
         button.click(force=True)
+    tab.until(lambda: tab.number("steps") > 1000)
+    tab.click("Ice")
+    tab.until(lambda: tab.number("falls") > 2)
+    tab.tick("Max speed", True)
+    tab.sees("Ice: walking again")
+    time.sleep(4)
+    tab.tick("Max speed", False)
     time.sleep(2)
     tab.page.screenshot(path=path)
-    tab.tick("Max speed", True)
 
 
 def main() -> None:
@@ -321,9 +324,19 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=("socket", "browser"), default=("socket", "browser"))
     parser.add_argument("--seconds", type=float, default=5, help="over which each rate is taken")
     parser.add_argument("--memory-seconds", type=float, default=45)
-    parser.add_argument("--size", type=int, nargs=2, default=(1280, 680), help="of the browser's window")
-    parser.add_argument("--picture", type=Path, help="save the page, once the G1 walks on ice")
+    parser.add_argument("--size", type=int, nargs=2, default=(1280, 600), help="of the browser's window")
+    parser.add_argument(
+        "--picture", type=Path, help="measure nothing, and save the page once the G1 walks on ice"
+    )
     args = parser.parse_args()
+    if args.picture:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            closing(Served(Path(folder))) as served,
+            chromium(*args.size) as page,
+        ):
+            take_picture(BrowserTab(page, served.url), args.picture)
+        return
     if "socket" in args.only:
         print("A websocket client")
         measure(SocketTab, args)

@@ -135,7 +135,8 @@ class Lifetime:
 
     @property
     def can_be_saved(self) -> bool:
-        return hasattr(self.learner, "get_state") and hasattr(self.learner, "set_state")
+        remembers_all = self._rows.maxlen is None
+        return remembers_all and hasattr(self.learner, "get_state") and hasattr(self.learner, "set_state")
 
     def get_state(self) -> Arrays:
         """All that is needed to go on exactly. A learner that has gone NaN is refused, not saved."""

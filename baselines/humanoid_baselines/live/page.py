@@ -15,7 +15,7 @@ from humanoid_baselines.live.stage import Stage
 from humanoid_envs.errors import InputError
 from humanoid_envs.physics.scene import CONTROL_DT
 
-HURRIED_FRAME_SECONDS = 1 / 15  # At maximum speed frames are far apart anyway, and each one costs steps.
+HURRIED_FRAME_SECONDS = 0.1  # At maximum speed frames are far apart anyway, and each one costs steps.
 MAX_LAG = 0.1  # s. Real time makes up for this much of a delay, and lets the rest go.
 AnyScene = TypeVar("AnyScene", bound=Scene)
 
