@@ -7,14 +7,17 @@ import numpy as np
 
 from humanoid_envs.physics.scene import Scene
 from humanoid_envs.physics.simulator import Simulator, matching_rows
+from humanoid_envs.robots.skins import Skin, wear_meshes
 
 MAX_FRAME_SIZE = 2048
 FLOOR_COLOUR = np.array([0.82, 0.8, 0.77, 1.0])
 
 
-def display_spec(scene: Scene) -> mujoco.MjSpec:
+def display_spec(scene: Scene, skin: Skin = "shapes") -> mujoco.MjSpec:
     """The scene with its looks, sky and light. The physics is the same."""
     spec = scene.spec(looks=True)
+    if skin == "meshes":
+        wear_meshes(spec, scene.robot)
     texture, builtin = mujoco.mjtTexture, mujoco.mjtBuiltin
     spec.add_texture(
         name="sky",
