@@ -38,7 +38,7 @@ def wear_meshes(spec: mujoco.MjSpec, robot: Robot) -> None:
 
     for geom in [geom for geom in spec.geoms if geom.classname.name == "look"]:
         spec.delete(geom)
-    links = {body.name for body in spec.bodies[1:]}
+    links = {joint.parent.name for joint in spec.joints}
     try:
         for k, part in enumerate(
             _parts(mujoco_menagerie.get(f"unitree_{robot.name}").xml(robot.name), links)
