@@ -1,6 +1,7 @@
 """Workers on a Ray cluster. Nodes share no files: a run's go out with it, and come back at each checkpoint."""
 
 import json
+import logging
 import os
 import queue
 import re
@@ -9,7 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from humanoid_baselines.recipe import Recipe
 from humanoid_baselines.run_folder import RunFolder
@@ -49,7 +50,7 @@ class RayWorkers:
         import ray
 
         try:
-            ray.init(address, logging_level="ERROR", log_to_driver=False)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
             raise InputError(
                 f"Cannot join Ray at {address}: {error.__cause__ or error} "
@@ -66,11 +67,11 @@ class RayWorkers:
         inputs = find_inputs(job.recipe)
         contents = {path: read_bytes(path, MAX_BYTES) for path, _ in inputs.values()}
         with RunFolder(job.folder).claimed():
-            updates = self._task.remote(job, inputs, contents, _changed_files(job.folder, {}))
+            updates: Any = self._task.remote(job, inputs, contents, _changed_files(job.folder, {}))
             try:
                 while not self._stopped:
                     if ray.wait([updates], timeout=0.5)[0]:
-                        update = ray.get(next(updates))
+                        update: Any = ray.get(next(updates))
                         _store(job, update.files)
                         if update.outcome:
                             return update.outcome

@@ -13,7 +13,7 @@ from humanoid_baselines.sweeps.inputs import digests, find_inputs, with_settings
 from humanoid_baselines.sweeps.job import Job, is_exported
 from humanoid_baselines.sweeps.scores import SCORE_FILE, read_score
 from humanoid_baselines.sweeps.sweep_file import Sweep, folder_name
-from humanoid_envs.archive import stamp
+from humanoid_envs.archive import read_arrays, stamp
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
 from humanoid_envs.policies import load_weights
@@ -76,11 +76,11 @@ def is_done(job: Job) -> bool:
         return False
     try:
         record = _whole_record(folder)
+        trained = record["finished"] and is_exported(folder)
+        if not trained and record["steps"]:
+            read_arrays(folder.checkpoint, "training checkpoint")
     except InputError as error:
         raise InputError(f"{error} {advice}") from None
-    trained = record["finished"] and is_exported(folder)
-    if not trained and record["steps"] and not folder.checkpoint.exists():
-        raise InputError(f"{folder.checkpoint} is missing. {advice}")
     if trained and (read_score(job.folder) or {}).get("episodes") == job.episodes:
         return True
     (job.folder / SCORE_FILE).unlink(
