@@ -37,31 +37,58 @@ class Camera:
         self.view = mujoco.MjvCamera()
         self.view.azimuth, self.view.elevation, self.view.distance = 125, -14, 0
         self._model: mujoco.MjModel | None = None
+        self._scene = mujoco.MjvScene()
 
     def show(self, snapshot: Snapshot, marks: Iterable[Mark] = ()) -> np.ndarray:
         """A new RGB frame, shape (height, width, 3)."""
-        model, data = snapshot.model, snapshot.data
-        if model is not self._model:
-            self._open(model)
-        self._gl.make_current()
         follow(self.view, snapshot)
-        everything = mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, self.view, everything, self._scene)
+        self._begin(snapshot, robots=1)
         for mark in list(marks)[:MAX_MARKS]:
             self._add(mark)
-        frame, viewport = (
-            np.empty((self.height, self.width, 3), np.uint8),
-            mujoco.MjrRect(0, 0, self.width, self.height),
-        )
-        mujoco.mjr_render(viewport, self._scene, self._resources)
-        mujoco.mjr_readPixels(frame, None, viewport, self._resources)
-        return frame[::-1].copy()
+        return self._render()
+
+    def show_crowd(self, snapshot: Snapshot, poses: np.ndarray) -> np.ndarray:
+        """The robot once for each row of `poses`, its `qpos`. The caller aims `view`."""
+        pose(snapshot, poses[0])
+        scene, model, data = self._begin(snapshot, len(poses)), snapshot.model, snapshot.data
+        for qpos in poses[1:]:
+            pose(snapshot, qpos)
+            moving = mujoco.mjtCatBit.mjCAT_DYNAMIC
+            mujoco.mjv_addGeoms(model, data, mujoco.MjvOption(), mujoco.MjvPerturb(), moving, scene)
+        # The model's light follows one robot, and its shadows reach only a few metres.
+        reach = np.linalg.norm(poses[:, :2] - self.view.lookat[:2], axis=1).max() + 1.5
+        self._resources.shadowClip = reach
+        for light in scene.lights[: scene.nlight]:
+            if light.castshadow:
+                light.pos[:] = self.view.lookat - (reach + 2) * light.dir
+        return self._render()
 
     def close(self) -> None:
         """Free the GL context. The camera opens a new one if it is used again."""
         if self._model is not None:
             self._model = None
             self._free()
+
+    def _begin(self, snapshot: Snapshot, robots: int) -> mujoco.MjvScene:
+        model, data = snapshot.model, snapshot.data
+        if model is not self._model:
+            self._open(model)
+        if self._scene.maxgeom < robots * model.ngeom + MAX_MARKS:
+            self._scene = mujoco.MjvScene(model, maxgeom=robots * model.ngeom + MAX_MARKS)
+        self._gl.make_current()
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, self.view, everything, self._scene)
+        floor = self._scene.geoms[0]
+        if floor.type == mujoco.mjtGeom.mjGEOM_PLANE:  # It would shade itself, in speckles.
+            floor.category = mujoco.mjtCatBit.mjCAT_DECOR
+        return self._scene
+
+    def _render(self) -> np.ndarray:
+        frame = np.empty((self.height, self.width, 3), np.uint8)
+        viewport = mujoco.MjrRect(0, 0, self.width, self.height)
+        mujoco.mjr_render(viewport, self._scene, self._resources)
+        mujoco.mjr_readPixels(frame, None, viewport, self._resources)
+        return frame[::-1].copy()
 
     def _open(self, model: mujoco.MjModel) -> None:
         self.close()
@@ -82,6 +109,14 @@ class Camera:
         mujoco.mjv_connector(geom, kind, mark.radius, np.array(mark.start, float), np.array(mark.end, float))
         geom.category = mujoco.mjtCatBit.mjCAT_DECOR  # Casts no shadow.
         self._scene.ngeom += 1
+
+
+def pose(snapshot: Snapshot, qpos: np.ndarray) -> Snapshot:
+    """Put a snapshot's robot into a recorded pose. Only what is drawn is brought up to date."""
+    snapshot.data.qpos[:] = qpos
+    for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight):
+        update(snapshot.model, snapshot.data)
+    return snapshot
 
 
 def follow(view: mujoco.MjvCamera, snapshot: Snapshot) -> None:

@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 from humanoid_envs.errors import InputError, require_extra
 from humanoid_envs.files import atomic
 
+INK = (0.1, 0.1, 0.1)  # The colour of a plain caption.
+
 
 def check_video_path(path: Path) -> None:
     """Refuse, before any work is done, a video that could not be written."""

@@ -7,50 +7,46 @@ from typing import Any
 
 import numpy as np
 
+from humanoid_baselines.views.recording import Command, episode
 from humanoid_envs.adapters.env import HumanoidEnv
+from humanoid_envs.physics.scene import CONTROL_DT
+from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.rendering.camera import Camera, Mark
 from humanoid_envs.rendering.video import caption
-from humanoid_envs.scoring.agents import Progress, no_progress
 
 FPS = 25
+STEPS_A_FRAME = round(1 / (FPS * CONTROL_DT))
 COMMANDED, ACTUAL = (0.05, 0.5, 0.2, 1.0), (0.1, 0.3, 0.85, 1.0)
 
 
-def walk(env: HumanoidEnv, policy: Any, seed: int, command: Sequence[float] | None) -> Iterator[float]:
+def walk(env: HumanoidEnv, policy: Any, seed: int, command: Command | None) -> Iterator[float]:
     """Run a policy for ever, starting again after a fall. Yields the seconds passed after each step."""
-    ended = True
-    for step in itertools.count(1):
-        if ended:
-            obs, _ = env.reset(
-                seed=seed if step == 1 else None, options={"command": command} if command else None
-            )
-            if hasattr(policy, "reset"):
-                policy.reset(np.ones(1, bool))
-        obs, _, terminated, truncated, _ = env.step(np.ravel(policy(obs[None])))
-        ended = terminated or truncated
+    episodes = (episode(env, policy, None if count else seed, command) for count in itertools.count())
+    for step, _ in enumerate(itertools.chain.from_iterable(episodes), start=1):
         yield step * env.dt
 
 
-def walk_frames(
-    env: HumanoidEnv, steps: Iterator[float], camera: Camera, seconds: float, progress: Progress = no_progress
-) -> Iterator[np.ndarray]:
-    """Frames of the robot as `steps` moves it. The camera swings round slowly, to keep it side on."""
-    state, total = env.state, max(round(seconds * FPS), 1)
-    for index, _ in enumerate(itertools.islice(steps, 0, None, round(1 / (FPS * env.dt)))):
-        if index == total:
-            return
-        yaw, (x, y, _) = state.yaw[0], state.base_pos[0]
-        swing = (math.degrees(yaw) + 115 - camera.view.azimuth + 180) % 360 - 180
-        camera.view.azimuth += swing * (0.03 if index else 1.0)
-        to_world = np.array([[math.cos(yaw), math.sin(yaw), 0], [-math.sin(yaw), math.cos(yaw), 0]])
-        shown = {
-            "command": (state.command[0], COMMANDED, 0.02),
-            "actual": (np.append(state.lin_vel_level[0, :2], state.ang_vel_world[0, 2]), ACTUAL, 0.06),
-        }
-        marks, lines = [], []
-        for name, (velocity, colour, height) in shown.items():
-            start = np.array([x, y, height])
-            marks.append(Mark(start, start + 2 * velocity[:2] @ to_world, colour, arrow=True))
-            lines.append((f"{velocity[0]:.2f} m/s   {velocity[2]:+.2f} rad/s   {name}", colour))
-        yield caption(camera.show(env.task.snapshot(), marks), lines)
-        progress(index + 1, total)
+def walk_frames(env: HumanoidEnv, steps: Iterator[float], camera: Camera) -> Iterator[np.ndarray]:
+    """Frames, `FPS` a second, for as long as `steps` moves the robot."""
+    for index, _ in enumerate(itertools.islice(steps, 0, None, STEPS_A_FRAME)):
+        yield walk_frame(camera, env.task.snapshot(), env.task.robots.state[0], first=not index)
+
+
+def walk_frame(
+    camera: Camera, snapshot: Snapshot, robot: np.void, first: bool, more_marks: Sequence[Mark] = ()
+) -> np.ndarray:
+    """One frame of a robot, given with its record. The camera swings round slowly, to keep it side on."""
+    yaw, (x, y, _) = robot["yaw"], robot["base_pos"]
+    swing = math.remainder(math.degrees(yaw) + 115 - camera.view.azimuth, 360)
+    camera.view.azimuth += swing * (1.0 if first else 0.03)
+    to_world = np.array([[math.cos(yaw), math.sin(yaw), 0], [-math.sin(yaw), math.cos(yaw), 0]])
+    shown = {
+        "command": (robot["command"], COMMANDED, 0.02),
+        "actual": (np.append(robot["lin_vel_level"][:2], robot["ang_vel_world"][2]), ACTUAL, 0.06),
+    }
+    marks, lines = list(more_marks), []
+    for name, (velocity, colour, height) in shown.items():
+        start = np.array([x, y, height])
+        marks.append(Mark(start, start + 2 * velocity[:2] @ to_world, colour, arrow=True))
+        lines.append((f"{velocity[0]:.2f} m/s   {velocity[2]:+.2f} rad/s   {name}", colour))
+    return caption(camera.show(snapshot, marks), lines)

@@ -1,0 +1,49 @@
+"""What the views need to know of the run behind a policy. Reading it runs none of the run's code."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from humanoid_baselines.run_folder import RunFolder
+from humanoid_envs.config import Config
+from humanoid_envs.locomotion.commands import CommandConfig
+from humanoid_envs.policies import POLICY_FILE, OnnxPolicy
+
+
+class TrainingSetup(NamedTuple):
+    """The defaults stand for a policy that comes without a run."""
+
+    rewards: Mapping[str, Any] = {}  # The run's changes to the task's terms.
+    steps: float = math.inf  # Where its schedules stood at the end.
+    top_turn_rate: float = CommandConfig().max_turn_rate  # The fastest turn that it was asked for, rad/s.
+
+
+class _Stored(Config):
+    rewards: Mapping[str, Any]
+    commands: CommandConfig
+    steps: int
+
+
+def training_setup(policy: Any) -> TrainingSetup:
+    """From the `run.json` beside a run's or a shipped policy."""
+    if not isinstance(policy, OnnxPolicy) or policy.path.name != POLICY_FILE:
+        return TrainingSetup()
+    folder = RunFolder(policy.path.parent)
+    if not folder.record.exists():
+        return TrainingSetup()
+    record = folder.read_record()
+    config = table(record, "config")
+    env = table(config, "env")
+    given = {
+        "rewards": env.get("rewards", {}),
+        "commands": env.get("commands", {}),
+        "steps": record.get("steps"),
+    }
+    stored = _Stored.parse(given, str(folder.record))
+    steps = math.inf if config.get("skip_schedules") else stored.steps
+    return TrainingSetup(stored.rewards, steps, stored.commands.max_turn_rate)
+
+
+def table(record: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    """A table within a stored record, or an empty one."""
+    return record[key] if isinstance(record.get(key), Mapping) else {}
