@@ -18,7 +18,7 @@ PLANTED = 0.02  # m
 
 def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
     """Turn rate when told to spin at 2 rad/s; wobble and tilt at 0.5 m/s; foot travel after a stop from that."""
-    envs: Any = gym.make_vec(ENV_ID, ROBOTS, max_episode_steps=-1).unwrapped
+    envs: Any = gym.make_vec(ENV_ID, ROBOTS, num_threads=1, max_episode_steps=-1).unwrapped
     state, falls = envs.state, np.zeros(ROBOTS, bool)
     sides = np.resize([1, -1], ROBOTS)
     obs, _ = envs.reset(seed=evaluation_seed(seed, 10))
