@@ -1,6 +1,7 @@
 """Humanoid tasks for Gymnasium, on MuJoCo. Importing this package registers the env ids."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from humanoid_envs.errors import InputError
@@ -31,4 +32,6 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
+# onnxruntime sends usage data to its makers, unless it is told not to before it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 register()

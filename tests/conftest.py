@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import humanoid_envs  # noqa: F401  (It registers the env ids, and loads no Numba yet.)
+
 ROOT = Path(__file__).parents[1]
 
 # Numba's cache misses edits to a callee in another file, so the tests keep one cache for each state of the kernels.

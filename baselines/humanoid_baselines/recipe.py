@@ -87,7 +87,7 @@ def _read(source: str, folder: Path, depth: int) -> dict[str, Any]:
     if depth > MAX_DEPTH:
         raise InputError(f"{path}: `extends` goes round in a circle, or more than {MAX_DEPTH} recipes deep.")
     try:
-        table = _anchored(tomllib.loads(read_text(path, MAX_BYTES)), path.parent, depth=0)
+        table = anchor_functions(tomllib.loads(read_text(path, MAX_BYTES)), path.parent, depth=0)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
     except RecursionError:
@@ -100,11 +100,13 @@ def _read(source: str, folder: Path, depth: int) -> dict[str, Any]:
     return table if parent is None else merge(_read(str(parent), path.parent, depth + 1), table)
 
 
-def _anchored(table: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
+def anchor_functions(table: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
     """The table with each `function = "file.py:name"` taken as relative to the recipe's folder."""
     if depth > MAX_DEPTH:
         raise RecursionError
-    anchored = {k: _anchored(v, folder, depth + 1) if isinstance(v, dict) else v for k, v in table.items()}
+    anchored = {
+        k: anchor_functions(v, folder, depth + 1) if isinstance(v, dict) else v for k, v in table.items()
+    }
     file, _, name = str(table.get("function", "")).rpartition(":")
     if file.endswith(".py"):
         anchored["function"] = f"{(folder / file).resolve()}:{name}"

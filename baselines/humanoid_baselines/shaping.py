@@ -81,3 +81,16 @@ def foot_creep(state: np.ndarray, speed: float) -> np.ndarray:
             for x, y, _ in robot["foot_vel_world"]:
                 value[i] += min(np.hypot(x, y) / speed, 1.0)
     return value
+
+
+@njit(cache=True)
+def target_deviation(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """Distance of the joints' targets from their default angles, summed, in rad.
+
+    A joint that is pressed against its stop no longer answers its target, so a term on angles cannot free it.
+    """
+    value = np.zeros(len(state))
+    for i, robot in enumerate(state):
+        for joint in joints:
+            value[i] += abs(robot["action"][joint])
+    return value

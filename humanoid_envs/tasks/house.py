@@ -62,6 +62,7 @@ class _InHouse(Task):
     observations: HouseObservations  # type: ignore[assignment]
 
     def __init__(self, config: HouseJointsConfig, count: int, threads: int) -> None:
+        self.config = config
         self.episodes = Episodes(config.house, config.tier, config.split, count)
         self.robots = Robots(Scene(H1, FRICTION, obstacles=POOL), count, threads, FIELDS)
         self.obstacles = Obstacles(self.robots, self.episodes)
@@ -131,7 +132,7 @@ class _InHouse(Task):
     def snapshot(self, robot: int = 0) -> Snapshot:
         simulator = self.robots.simulator
         if self._snapshot is None or self._snapshot.model.nsensor != simulator.model.nsensor:
-            self._snapshot = HouseSnapshot(simulator.scene, self.episodes)
+            self._snapshot = HouseSnapshot(simulator.scene, self.episodes, self.config.skin)
         self._snapshot.update(simulator, robot)
         return self._snapshot
 

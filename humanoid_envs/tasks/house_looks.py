@@ -9,6 +9,7 @@ import numpy as np
 from humanoid_envs.physics.scene import Scene
 from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.physics.snapshot import Snapshot, display_spec
+from humanoid_envs.robots.skins import Skin
 from humanoid_envs.tasks.house_episodes import Episodes
 from humanoid_envs.tasks.house_obstacles import box_geoms
 
@@ -20,8 +21,8 @@ _SOLID_GROUP, _DRAWN_GROUP = 3, 1  # As for the robot's own geoms. Viewers hide 
 class HouseSnapshot(Snapshot):
     """Geom `obstacle_k` is box k of the house, solid and whole; `look_k` is what is drawn of it."""
 
-    def __init__(self, scene: Scene, episodes: Episodes) -> None:
-        spec = display_spec(replace(scene, obstacles=episodes.most_boxes))
+    def __init__(self, scene: Scene, episodes: Episodes, skin: Skin) -> None:
+        spec = display_spec(replace(scene, obstacles=episodes.most_boxes), skin)
         # Seen from above, a slanted light speckles the floor where its shadow map ends.
         spec.lights[0].pos, spec.lights[0].dir = [0, 0, 5], [0, 0.01, -1]
         body = spec.body("obstacles")

@@ -57,9 +57,11 @@ class Obstacles:
         if due.any():
             self.fill(due, self.robots.state["base_pos"][due])
         simulator = self.robots.simulator
-        pool = [simulator.field(f"geom_{name}") for name in ("pos", "quat", "size", "conaffinity")]
+        pos, quat, size, affinity = (
+            simulator.field(f"geom_{name}") for name in ("pos", "quat", "size", "conaffinity")
+        )
         first, model = simulator.model.geom("obstacle_0").id, simulator.model
-        _arm(*pool, first, simulator.geom_centres, model.geom_rbound, SWING, OBSTACLE)
+        _arm(pos, quat, size, affinity, first, simulator.geom_centres, model.geom_rbound, SWING, OBSTACLE)
 
     def fill(self, mask: np.ndarray, positions: np.ndarray) -> None:
         """Fill the pools of the robots in `mask` round their positions, which have x and y first."""

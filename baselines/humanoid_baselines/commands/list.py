@@ -4,6 +4,7 @@ from humanoid_baselines.commands.arguments import Parser
 from humanoid_baselines.commands.output import print_json, print_table
 from humanoid_baselines.recipe import load_recipe, shipped_recipes
 from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.sweeps import load_sweep, shipped_sweeps
 from humanoid_envs.houses import load_house, shipped_houses
 from humanoid_envs.policies import SHIPPED, shipped_policies
 from humanoid_envs.registry import TASKS
@@ -17,6 +18,7 @@ def run(parser: Parser, words: list[str]) -> None:
     shipped = {
         "envs": {env_id: entry.summary for env_id, entry in TASKS.items()},
         "recipes": {name: load_recipe(name).summary for name in shipped_recipes()},
+        "sweeps": {name: load_sweep(name).summary for name in shipped_sweeps()},
         "policies": {name: f"From `{command}`" for name, command in commands.items()},
         "agents": named_factories(),
         "houses": {name: ", ".join(load_house(name).rooms) for name in shipped_houses()},

@@ -11,7 +11,7 @@ from typing import Any
 
 from humanoid_baselines.commands.arguments import Parser, count, dotted_flags, seed
 from humanoid_baselines.commands.output import print_json, print_table, progress
-from humanoid_baselines.commands.train import _nested
+from humanoid_baselines.commands.train import nest_flags
 from humanoid_baselines.recipe import load_recipe
 from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps import load_sweep
@@ -41,7 +41,7 @@ def run(parser: Parser, words: list[str]) -> int:
     out = args.out or Path("runs", name)
 
     with progress(name) as report:
-        common = _nested(dotted_flags(flags), load_recipe(load_sweep(args.sweep).recipe).algorithm)
+        common = nest_flags(dotted_flags(flags), load_recipe(load_sweep(args.sweep).recipe).algorithm)
         given = {key: vars(args)[key] for key in ("seeds", "episodes") if vars(args)[key]}
         sweep = load_sweep(args.sweep, given | {"common": common})
         if (out / SWEEP_FILE).exists() and not args.resume:

@@ -34,7 +34,7 @@ def run(parser: Parser, words: list[str]) -> int:
 
     name = Path(args.recipe).stem.lower()
     recipe = load_recipe(args.recipe)
-    changes = _nested(given, recipe.algorithm)
+    changes = nest_flags(given, recipe.algorithm)
     recipe = load_recipe(args.recipe, changes)
     out = args.out or Path("runs", f"{name}-{recipe.seed}")
     if args.resume:
@@ -71,7 +71,7 @@ def run(parser: Parser, words: list[str]) -> int:
     return 0
 
 
-def _nested(flags: Mapping[str, Any], algorithm: str) -> dict[str, Any]:
+def nest_flags(flags: Mapping[str, Any], algorithm: str) -> dict[str, Any]:
     """Dotted names as nested tables. The algorithm's own settings need no prefix."""
     own = type(getattr(Recipe(), algorithm)).model_fields
     changes: dict[str, Any] = {}

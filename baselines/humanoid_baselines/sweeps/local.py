@@ -64,7 +64,7 @@ def _start() -> subprocess.Popen[str]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         encoding="utf-8",
-        env=os.environ | ONE_THREAD | {"PYTHONIOENCODING": "utf-8", "ORT_DISABLE_TELEMETRY": "1"},
+        env=os.environ | ONE_THREAD | {"PYTHONIOENCODING": "utf-8"},
         start_new_session=True,  # Ctrl-C reaches the sweep alone, which passes it on once.
     )
 

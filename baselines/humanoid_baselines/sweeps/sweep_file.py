@@ -14,7 +14,7 @@ from humanoid_baselines.recipe import (
     MAX_BYTES,
     MAX_DEPTH,
     Recipe,
-    _anchored,
+    anchor_functions,
     load_recipe,
     merge,
     shipped_recipes,
@@ -115,7 +115,7 @@ def load_sweep(source: str, changes: Mapping[str, Any] | None = None) -> Sweep:
 
 
 def _located(changes: dict[str, Any], folder: Path) -> dict[str, Any]:
-    changes = _anchored(changes, folder, depth=0)
+    changes = anchor_functions(changes, folder, depth=0)
     if isinstance(init := changes.get("init"), str) and init.lower() not in shipped_policies():
         changes["init"] = str((folder / init).resolve())
     return changes

@@ -137,16 +137,18 @@ def test_snapshot_is_up_to_date_and_forwarded():
     assert env.data.contact.friction[0, 0] == 0.4
 
 
-def test_a_run_imports_no_torch_or_gl_and_leaves_no_files(tmp_path):
+def test_a_run_imports_no_torch_or_gl_and_leaves_no_files(tmp_path, monkeypatch):
     script = """
-import sys, gymnasium as gym
+import os, sys, gymnasium as gym
 env = gym.make("humanoid_envs:H1Velocity-v0")
 env.reset()
 env.unwrapped.task.robots.simulator.qvel[:] = 1e30  # MuJoCo logs this.
 assert env.step(env.action_space.sample())[4]["diverged"]
 env.close(), env.close()
 assert not {"torch", "OpenGL", "humanoid_agents"} & sys.modules.keys()
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert not list(tmp_path.iterdir())
 

@@ -9,7 +9,7 @@ import pytest
 from humanoid_envs import InputError
 from humanoid_envs.robots import load_robot
 
-ENVS = ["H1Velocity-v0", "G1Continual-v0"]
+ENVS = ["H1Velocity-v0", "G1Continual-v0", "H1House-v0", "H1HouseJoints-v0"]
 CORNER = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 DRAWN = '<geom type="mesh" mesh="corner" contype="0" conaffinity="0" material="grey" {}/>'
 
