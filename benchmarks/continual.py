@@ -72,7 +72,7 @@ def recovery(pool):
 
 def ranked_life(seed):
     life = Lifetime(AGENT, ranked_schedule(seed), seed)
-    return control_scores(life) | lived(life)
+    return control_scores(AGENT, life.schedule, seed) | lived(life)
 
 
 def ranked(pool):

@@ -13,11 +13,15 @@ from humanoid_envs.seeds import evaluation_seed
 ROBOTS = 16
 SETTLING_STEPS = 100  # After a change of command, and before a measure begins.
 MEASURED_STEPS = 250
+SPINS = (0.5, 1.0, 1.5, 2.0)  # rad/s
 PLANTED = 0.02  # m
 
 
 def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
-    """Turn rate when told to spin at 2 rad/s; wobble and tilt at 0.5 m/s; foot travel after a stop from that."""
+    """Wobble and tilt at 0.5 m/s; foot travel after a stop from that; and falls in those two.
+
+    Then the robots spin on the spot at each of `SPINS`: the top turn rate is the best that all of them survive.
+    """
     envs: Any = gym.make_vec(ENV_ID, ROBOTS, num_threads=1, max_episode_steps=-1).unwrapped
     state, falls = envs.state, np.zeros(ROBOTS, bool)
     sides = np.resize([1, -1], ROBOTS)
@@ -42,12 +46,17 @@ def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
         list(hold(np.outer(np.arange(ROBOTS) >= stopped / 2, (0.5, 0, 0)), 1))
     feet = np.array([state.foot_pos_world[..., :2].copy() for _ in settled((0, 0, 0))])
     travel = np.linalg.norm(np.diff(feet, axis=0), axis=-1).sum(axis=0).max(axis=1)
-    turn_rates = [state.ang_vel_world[:, 2] * sides for _ in settled(np.outer(sides, (0, 0, 2)))]
+    fell, top_rate = falls.copy(), 0.0
+    for spin in SPINS:
+        rates = [state.ang_vel_world[:, 2] * sides for _ in settled(np.outer(sides, (0, 0, spin)))]
+        if falls.any():
+            break
+        top_rate = max(top_rate, float(np.mean(rates)))
     return {
-        "turn_rate": float(np.mean(turn_rates)),
+        "turn_rate": top_rate,
         "foot_travel": float(travel.mean()),
-        "planted": int(((travel < PLANTED) & ~falls).sum()),
+        "planted": int(((travel < PLANTED) & ~fell).sum()),
         "wobble": gait.means()["wobble"],
         "tilt_deg": gait.means()["tilt_deg"],
-        "falls": int(falls.sum()),
+        "falls": int(fell.sum()),
     }

@@ -1,5 +1,6 @@
 """The continual track: how much of a changing life a Learner spends walking."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def score(
 ) -> dict[str, Any]:
     """Live the seed's ranked schedule, or another, with both controls and the measure of forgetting."""
     life = Lifetime(agent, ranked_schedule(seed) if schedule is None else schedule, seed)
-    controls = control_scores(life)
+    controls = control_scores(agent, life.schedule, seed)
     phases, probes = life.schedule.phases, []
     for number, end in enumerate(life.schedule.starts[1:], start=1):
         while life.steps < end:
@@ -66,17 +67,16 @@ def score(
     }
 
 
-def control_scores(life: Lifetime) -> dict[str, float | None]:
-    """The scores of a lifetime's learner, as it is now, with learning off: with its noise, and without."""
-    short = [(phase.condition, min(phase.steps, CONTROL_STEPS)) for phase in life.schedule.phases]
-    policies = {"score_frozen_sampling": life.learner.act, "score_frozen_mean": life.learner.frozen()}
-    saved = life.learner.get_state() if life.can_be_saved else None
-    controls = {name: _live(policy, short, life.seed) for name, policy in policies.items()}
-    if saved is not None:
-        life.learner.set_state(saved)  # Acting has drawn from its random stream.
-    return {
-        name: summarize(control.episodes, control.schedule)["score"] for name, control in controls.items()
-    }
+def control_scores(agent: Any, schedule: Schedule, seed: int) -> dict[str, float | None]:
+    """An agent's scores with learning off: with its sampling noise, and without.
+
+    They are lived by another instance, so that the one that is scored has seen nothing beforehand.
+    """
+    short = [(phase.condition, min(phase.steps, CONTROL_STEPS)) for phase in schedule.phases]
+    twin = Lifetime(copy.deepcopy(agent), short, seed).learner
+    policies = {"score_frozen_mean": twin.frozen(), "score_frozen_sampling": twin.act}
+    controls = {name: _live(policy, short, seed) for name, policy in policies.items()}
+    return {name: summarize(life.episodes, life.schedule)["score"] for name, life in controls.items()}
 
 
 def summarize(episodes: np.ndarray, schedule: Schedule) -> dict[str, Any]:

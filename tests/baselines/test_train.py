@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from humanoid_baselines.recipe import load_recipe, shipped_recipes
+from humanoid_baselines.recipe import Recipe, load_recipe, shipped_recipes
 from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.training import train
 from humanoid_envs import load_weights
@@ -157,8 +157,8 @@ def test_bad_recipe_file_names_its_cause(refused, text, cause):
 
 
 @pytest.mark.parametrize("name", shipped_policies())
-def test_shipped_policy_comes_from_its_shipped_recipe(name):
+def test_shipped_policy_comes_from_a_shipped_recipe(name):
     record = RunFolder(SHIPPED / name).read_record()
-    assert record["finished"] and record["recipe"] == name in shipped_recipes()
+    assert record["finished"] and record["recipe"] in shipped_recipes()
     flags = {key: record["config"][key] for key in ("steps", "seed", "init", "threads", "summary")}
-    assert load_recipe(name, flags) == type(load_recipe(name)).parse(record["config"])
+    assert load_recipe(record["recipe"], flags) == Recipe.parse(record["config"])

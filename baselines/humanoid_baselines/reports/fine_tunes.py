@@ -91,8 +91,8 @@ def _add_maneuvers(page: Page, env: HumanoidEnv, policies: Mapping[str, OnnxPoli
         panels[0].invert_yaxis()
     results["do-nothing"] = measure_maneuvers(make_agent("do-nothing", env, seed=0))
     caption = (
-        f"A robot is planted if it never fell and each foot travelled under {PLANTED} m. One that falls starts "
-        "again, so the turn rate and foot travel of a policy that falls say little."
+        f"A robot is planted if it never fell and each foot travelled under {PLANTED} m. The top turn rate is "
+        "the best that all robots keep up on the spot without a fall, at commands of up to 2 rad/s."
     )
     _add_table(page, "maneuvers", results, MANEUVERS, caption)
 
