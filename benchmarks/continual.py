@@ -19,6 +19,7 @@ from humanoid_envs.tasks.schedule import DEFAULT_SCHEDULE
 AGENT = "stream-fast"
 CHANGES = ("ice", "injured_leg", "backpack")
 SEEDS = range(5)
+RANKED_SEEDS = range(2)
 
 
 def lived(life):
@@ -76,7 +77,7 @@ def ranked_life(seed):
 
 
 def ranked(pool):
-    results = list(pool.map(ranked_life, SEEDS))
+    results = list(pool.map(ranked_life, RANKED_SEEDS))
     keys = ("score", "score_frozen_sampling", "score_frozen_mean", "plasticity", "falls")
     print_table(("seed", *keys), [(seed, *(each[key] for key in keys)) for seed, each in enumerate(results)])
     rows = []

@@ -1,5 +1,6 @@
 """Offscreen frames of a snapshot."""
 
+import atexit
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -67,6 +68,7 @@ class Camera:
         """Free the GL context. The camera opens a new one if it is used again."""
         if self._model is not None:
             self._model = None
+            atexit.unregister(self._free)
             self._free()
 
     def _begin(self, snapshot: Snapshot, robots: int) -> mujoco.MjvScene:
@@ -93,9 +95,8 @@ class Camera:
     def _open(self, model: mujoco.MjModel) -> None:
         self.close()
         self._gl, self._resources = open_context(model, self.width, self.height)
-        self._free = weakref.finalize(
-            self, _free, self._gl, self._resources
-        )  # Also at exit, while GL still works.
+        self._free = weakref.finalize(self, _free, self._gl, self._resources)
+        atexit.register(self._free)  # Registered after EGL's own clean-up, so it runs while GL still works.
         mujoco.mjr_resizeOffscreen(self.width, self.height, self._resources)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._resources)
         self._model, self._scene = model, mujoco.MjvScene(model, maxgeom=model.ngeom + MAX_MARKS)
