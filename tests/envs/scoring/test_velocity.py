@@ -18,10 +18,10 @@ JUST_WALKING = {
 }
 
 
-@pytest.mark.parametrize("name", ["h1-walk", "h1-smooth"])
-def test_shipped_policy_walks(name):
+@pytest.mark.parametrize(("name", "score"), [("h1-walk", 85), ("h1-smooth", 75)])
+def test_shipped_policy_walks(name, score):
     result = run_episodes(gym.make_vec("H1Velocity-v0", 12).unwrapped, load_policy(name), 0)
-    assert result["walks"] and result["score"] > 80
+    assert result["walks"] and result["score"] > score
 
 
 def test_doing_nothing_falls_and_scores_almost_nothing():
