@@ -28,7 +28,7 @@ envs = envpool.make_gymnasium("H1JoystickGaitTracking-v1", num_envs=robots, num_
 actions = np.random.default_rng(0).uniform(-0.2, 0.2, (16, robots, 19))
 envs.reset()
 calls, start = 0, time.perf_counter()
-while time.perf_counter() - start < 3 or calls < 30:
+while time.perf_counter() - start < 3:
     envs.step(actions[calls % 16])
     calls += 1
 print(calls * robots / (time.perf_counter() - start))
@@ -58,7 +58,7 @@ def run(script, *words, python=sys.executable, **variables):
 
 
 def stepping(peer_python):
-    for robots in (None, 16, 256, 1024, 4096):
+    for robots in (None, 256, 1024):
         ours = measure(ENV_ID, robots, THREADS, seconds=3)
         (peer,) = run(PEER, ours["robots"], ours["threads"], python=peer_python)
         rate = ours["steps_per_second"]

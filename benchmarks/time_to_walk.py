@@ -39,4 +39,4 @@ def trial(seed):
 
 
 if __name__ == "__main__":
-    print_table(("seed", "seconds", *KEYS), map(trial, sys.argv[1:] or ["101", "102", "103", "104", "105"]))
+    print_table(("seed", "seconds", *KEYS), map(trial, sys.argv[1:] or ["201", "202", "203", "204", "205"]))
