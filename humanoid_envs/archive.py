@@ -19,6 +19,8 @@ VERSIONS = {
     "score": 1,
     "training checkpoint": 1,
     "lifetime checkpoint": 1,
+    "entry": 1,
+    "checks": 1,
 }
 HEADER_KEY = "humanoid_envs"
 

@@ -6,13 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from humanoid_envs.archive import HEADER_KEY, stamp
 from humanoid_envs.files import write_atomic
 
 OPSET = 17
 IR_VERSION = 8
+
+
+def write_policy(path: Path, model: ModelProto, metadata: Mapping[str, Any]) -> None:
+    """Write a model with our header."""
+    helper.set_model_props(model, {HEADER_KEY: json.dumps(stamp("policy") | dict(metadata))})
+    write_atomic(path, model.SerializeToString())
 
 
 class Graph:
@@ -55,8 +61,7 @@ class Graph:
             ir_version=IR_VERSION,
             producer_name="humanoid-envs",
         )
-        helper.set_model_props(model, {HEADER_KEY: json.dumps(stamp("policy") | dict(metadata))})
-        write_atomic(path, model.SerializeToString())
+        write_policy(path, model, metadata)
 
     def _constant(self, array: np.ndarray) -> str:
         name = f"constant_{len(self._constants)}"

@@ -16,6 +16,8 @@ COMMANDS = {
     "navigate": "Walk the H1 to a room",
     "sweep": "Train variants of a recipe over seeds",
     "report": "Make an HTML report of a run, a sweep or the fine-tunes",
+    "submit": "Make a leaderboard entry of runs or agent files",
+    "leaderboard": "Verify entries, or build the board",
     "live": "Serve the interactive page",
     "list": "Show the envs, recipes and agents that are shipped",
     "bench": "Measure steps a second through each interface",
@@ -29,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name in ("-h", "--help"):
         print(
             "usage: humanoid COMMAND [--help]\n",
-            *(f"  {key:<10}{job}" for key, job in COMMANDS.items()),
+            *(f"  {key:<13}{job}" for key, job in COMMANDS.items()),
             sep="\n",
         )
         return 0

@@ -1,4 +1,7 @@
-"""The shipped Learners, as factories. Both are one implementation, with the settings of a shipped recipe."""
+"""The shipped Learners and their controls, as factories. All are one implementation, with a recipe's settings."""
+
+from collections.abc import Callable
+from typing import Any
 
 import gymnasium as gym
 
@@ -16,6 +19,16 @@ def stream_ac(observation_space: gym.Space, action_space: gym.Space, seed: int) 
 def stream_fast(observation_space: gym.Space, action_space: gym.Space, seed: int) -> StreamAC:
     """Our settings, starting from `g1-walk`."""
     return _pretrained(observation_space, action_space, seed, load_recipe("stream-fast").stream)
+
+
+def frozen_sampling(observation_space: gym.Space, action_space: gym.Space, seed: int) -> Callable[[Any], Any]:
+    """A control: `stream-fast` with learning off, and its sampling noise on."""
+    return stream_fast(observation_space, action_space, seed).act
+
+
+def frozen_mean(observation_space: gym.Space, action_space: gym.Space, seed: int) -> Callable[[Any], Any]:
+    """A control: `stream-fast` with learning off, taking its mean action."""
+    return stream_fast(observation_space, action_space, seed).frozen()
 
 
 def _pretrained(

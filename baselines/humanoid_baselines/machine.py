@@ -1,6 +1,7 @@
 """The hardware and versions that go with a figure."""
 
 import platform
+import sys
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,13 @@ from typing import Any
 from humanoid_envs.physics.simulator import available_cores
 
 PACKAGES = ("humanoid-envs", "gymnasium", "mujoco", "numba", "numpy", "onnxruntime", "torch")
+PEERS = {"stable_baselines3": "stable-baselines3", "rsl_rl": "rsl-rl-lib"}  # By the name that is imported.
 
 
 def versions() -> dict[str, str]:
-    """Of Python, and of those packages that are installed."""
-    found = {name: found.version for name in PACKAGES for found in metadata.distributions(name=name)}
+    """Of Python, of those packages that are installed, and of the peers that are in use."""
+    names = [*PACKAGES, *(name for module, name in PEERS.items() if module in sys.modules)]
+    found = {name: found.version for name in names for found in metadata.distributions(name=name)}
     return {"python": platform.python_version(), **found}
 
 

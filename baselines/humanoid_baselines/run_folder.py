@@ -59,3 +59,10 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+
+def core_seconds(record: Mapping[str, Any]) -> float:
+    """A run's processor time. Where a `run.json` does not have it, its threads count as busy throughout."""
+    if "core_seconds" in record:
+        return record["core_seconds"]
+    return record["seconds"] * (record["config"]["threads"] or record["hardware"]["cores"])

@@ -9,7 +9,7 @@ from typing import Any
 from humanoid_baselines import machine
 from humanoid_baselines.interrupts import stop_requests
 from humanoid_baselines.recipe import Recipe
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.run_folder import RunFolder, core_seconds
 from humanoid_baselines.trainers import Trainer, make_trainer
 from humanoid_envs.archive import read_arrays, write_arrays
 from humanoid_envs.errors import InputError
@@ -30,7 +30,7 @@ def train(
 
     `notes` go into `run.json`. `started` is the `time.monotonic()` from which the run's seconds count.
     """
-    started = started or time.monotonic()
+    started, core_started = started or time.monotonic(), time.process_time()
     folder = RunFolder(out)
     record = _record_to_go_on(folder, recipe, notes or {}, resume)
     if record["finished"]:
@@ -42,6 +42,7 @@ def train(
         saved, header = read_arrays(folder.checkpoint, "training checkpoint")
         trainer.set_state(saved)
         started -= header["seconds"]
+        core_started -= core_seconds(record)
     elif recipe.init:
         _start_from(trainer, recipe.init)
 
@@ -51,6 +52,7 @@ def train(
         seconds = round(time.monotonic() - started, 2)
         write_arrays(folder.checkpoint, "training checkpoint", trainer.get_state(), {"seconds": seconds})
         record.update(finished=finished, steps=trainer.steps, seconds=seconds)
+        record["core_seconds"] = round(time.process_time() - core_started, 2)
         folder.write_record(record)
 
     with folder.claimed(), stop_requests() as stop:

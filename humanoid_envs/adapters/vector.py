@@ -36,9 +36,9 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         threads = available_cores() if num_threads is None else _count("num_threads", num_threads, 1024)
         self.num_envs = _count("num_envs", num_envs, MAX_ROBOTS)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self._limit = 2**62
+        self.max_episode_steps = None
         if max_episode_steps is not None and max_episode_steps != -1:
-            self._limit = _count("max_episode_steps", max_episode_steps, self._limit)
+            self.max_episode_steps = _count("max_episode_steps", max_episode_steps, 2**62)
         super().__init__(env_id, self.num_envs, threads, **options)
         self.metadata["autoreset_mode"] = self.autoreset_mode
         self.single_observation_space = self.task.observation_space
@@ -48,6 +48,11 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         self._elapsed = np.zeros(num_envs, np.int64)
         self._ended = np.zeros(num_envs, bool)
         self._obs: Any = None  # The latest observations, which a partial reset repeats for the other robots.
+
+    @property
+    def elapsed_steps(self) -> np.ndarray:
+        """Each robot's live count of steps toward the limit."""
+        return self._elapsed
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -80,7 +85,8 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         shape = (self.num_envs, *self.task.action_space.shape)
         obs, reward, terminated, truncated, terms = self.task.step(as_action(actions, shape), active)
         self._elapsed += active
-        truncated |= active & (self._elapsed >= self._limit)
+        if self.max_episode_steps:
+            truncated |= active & (self._elapsed >= self.max_episode_steps)
         self._ended = ended = terminated | truncated
         info = {
             "reward_terms": dict(zip(self.task.rewards.names, terms, strict=True)),

@@ -48,6 +48,10 @@ class GaitMeter:
         for name, values in samples.items():
             self._sums[name] = self._sums.get(name, 0) + np.array([values.sum(), len(values)])
 
+    def samples(self, name: str) -> int:
+        """How many values a measure's mean is taken over."""
+        return int(self._sums[name][1])
+
     def means(self) -> dict[str, float | None]:
         """Each measure's mean, or None if it never had a sample."""
         return {name: float(total / count) if count else None for name, (total, count) in self._sums.items()}

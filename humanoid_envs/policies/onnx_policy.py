@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -14,38 +14,49 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes
 
 MAX_BYTES = 100_000_000
+MAX_MEMORY = 100_000  # Numbers in one recurrent input, for one robot.
 _DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
+
+
+class _Memory(NamedTuple):
+    """A recurrent input. Between calls it is kept with the robots first."""
+
+    output: str
+    batch_axis: int
+    shape: tuple[int, ...]  # Of one robot's.
+    dtype: Any
 
 
 class OnnxPolicy:
     """`policy(obs)` gives the action for one observation, or the actions for a batch.
 
     A graph with one input needs no metadata. With several, observations are dicts keyed by input name.
+    An input `x` or `x_in` with an output `x_out` is recurrent state, which starts at zero.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1  # More would spin beside the physics.
-        options.log_severity_level = 4
-        # Given bytes, onnxruntime would look for external data in the working folder. Here it finds none.
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
-        content = read_bytes(path, MAX_BYTES)
-        try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise InputError(
-                f"{path}: not a whole ONNX model. It is cut off, damaged or keeps its weights in another file "
-                f"({_one_line(error)})."
-            ) from None
+        self._session = _open(path)
         header = self._session.get_modelmeta().custom_metadata_map.get(HEADER_KEY)
         self.metadata: dict[str, Any] = parse_header(header, "policy", path) if header else {}
-        inputs = self._session.get_inputs()
+        inputs, outputs = self._session.get_inputs(), [node.name for node in self._session.get_outputs()]
+        self._memories = {
+            node.name: self._memory(node, output)
+            for node in inputs
+            if len(inputs) > 1 and (output := node.name.removesuffix("_in") + "_out") in outputs
+        }
+        inputs = [node for node in inputs if node.name not in self._memories]
         if not inputs or any(node.type not in _DTYPES or len(node.shape) not in (1, 2) for node in inputs):
             raise InputError(f"{path}: a policy's inputs are floats of shape (batch, size) or (size,).")
         self._inputs = {node.name: (node.shape[-1], _DTYPES[node.type]) for node in inputs}
-        self._output = [self._session.get_outputs()[0].name]
+        carried = [memory.output for memory in self._memories.values()]
+        self._outputs = [name for name in outputs if name not in carried][:1] + carried
+        if len(self._outputs) == len(carried):
+            raise InputError(f"{path}: has no output for the action.")
         self._batch_axis = inputs[0].shape[:-1]
+        if self._memories and not self._batch_axis:
+            raise InputError(f"{path}: a recurrent policy's inputs need a batch axis.")
+        self._state: dict[str, np.ndarray] = {}
 
     def __call__(self, obs: ArrayLike | Mapping[str, ArrayLike]) -> np.ndarray:
         feed, single = {}, False
@@ -60,9 +71,20 @@ class OnnxPolicy:
                 )
             single = part.ndim == 1
             feed[name] = part[None] if single else part
+        if self._memories:
+            feed |= self._state_of(len(feed[name]))
         free_batch = self._batch_axis and not isinstance(self._batch_axis[0], int)
-        action = self._run(feed) if free_batch else self._run_in_pieces(feed)
+        action, *state = self._run(feed) if free_batch else self._run_in_pieces(feed)
+        if state:
+            self._state = dict(zip(self._memories, state, strict=True))
         return action[0] if single else action
+
+    def reset(self, mask: ArrayLike | None = None) -> None:
+        """Clear the recurrent state, if there is any: of the robots in `mask`, or of all."""
+        if mask is None or np.all(mask):
+            self._state = {}
+        for state in self._state.values():
+            state[np.asarray(mask, bool)] = 0
 
     def check_fits(self, description: Mapping[str, Any]) -> None:
         """Refuse an env, given by its `describe()`, other than the kind that this policy was made for."""
@@ -73,26 +95,70 @@ class OnnxPolicy:
                     f"differs from that of {description['env_id']} ({description[key]})."
                 )
 
-    def _run(self, feed: dict[str, np.ndarray]) -> np.ndarray:
+    def _memory(self, node: Any, output: str) -> _Memory:
+        """The batch axis is the free one, or else the last but one, as in torch's recurrent layers."""
+        free = [axis for axis, size in enumerate(node.shape) if not isinstance(size, int)]
+        axis = free[0] if free else len(node.shape) - 2
+        shape = tuple(size for index, size in enumerate(node.shape) if index != axis)
+        if node.type not in _DTYPES or len(free) > 1 or axis < 0 or np.prod(shape, dtype=float) > MAX_MEMORY:
+            raise InputError(
+                f"{self.path}: the state {node.name!r} must be floats, with a batch axis "
+                f"and a fixed size of up to {MAX_MEMORY:,} for each robot."
+            )
+        return _Memory(output, axis, shape, _DTYPES[node.type])
+
+    def _state_of(self, count: int) -> dict[str, np.ndarray]:
+        if any(len(state) != count for state in self._state.values()):
+            raise InputError(f"{self.path}: has state for another number of robots. Call reset() first.")
+        return self._state or {
+            name: np.zeros((count, *memory.shape), memory.dtype) for name, memory in self._memories.items()
+        }
+
+    def _run(self, feed: dict[str, np.ndarray]) -> list[np.ndarray]:
+        """The action, and then the next states. All have the robots first."""
+        for name, memory in self._memories.items():
+            feed[name] = np.moveaxis(feed[name], 0, memory.batch_axis)
         try:
-            return self._session.run(self._output, feed)[0]
+            results = self._session.run(self._outputs, feed)
+            for index, memory in enumerate(self._memories.values(), start=1):
+                results[index] = np.moveaxis(results[index], memory.batch_axis, 0)
         except Exception as error:
             raise InputError(f"{self.path}: failed to run ({_one_line(error)}).") from None
+        return results
 
-    def _run_in_pieces(self, feed: dict[str, np.ndarray]) -> np.ndarray:
+    def _run_in_pieces(self, feed: dict[str, np.ndarray]) -> list[np.ndarray]:
         """For graphs that were exported with a fixed batch size, or with no batch axis."""
         count, piece = len(next(iter(feed.values()))), int(np.prod(self._batch_axis))
-        actions = []
+        pieces = []
         for start in range(0, count, piece):
             filled = {
-                name: np.resize(part[start : start + piece], (*self._batch_axis, part.shape[1]))
+                name: np.resize(part[start : start + piece], (*self._batch_axis, *part.shape[1:]))
                 for name, part in feed.items()
             }
-            actions.append(self._run(filled).reshape(piece, -1))
-        return np.concatenate(actions)[:count]
+            action, *state = self._run(filled)
+            pieces.append([np.reshape(action, (piece, -1)), *state])
+        return [np.concatenate(column)[:count] for column in zip(*pieces, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxPolicy, (self.path,)
+        return OnnxPolicy, (self.path,), {"_state": self._state}
+
+
+def _open(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # More would spin beside the physics.
+    options.log_severity_level = 4
+    # Given bytes, onnxruntime would look for external data in the working folder. Here it finds none.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    content = read_bytes(path, MAX_BYTES)
+    try:
+        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        cause = (
+            "It uses external data: export it with its weights inside"
+            if "external" in str(error).lower() or os.devnull in str(error)
+            else "It is cut off or damaged"
+        )
+        raise InputError(f"{path}: not a whole ONNX model. {cause} ({_one_line(error)}).") from None
 
 
 def _one_line(error: Exception) -> str:

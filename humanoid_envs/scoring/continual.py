@@ -12,10 +12,9 @@ from humanoid_envs.tasks.conditions import CONDITIONS, Condition, Load
 from humanoid_envs.tasks.schedule import Phase, Schedule
 
 WINDOW, GOOD_IN_WINDOW = 10, 8  # Walking again is 8 good episodes in 10.
+CURVE_STEPS = 10_000
 PROBE_STEPS = 5000  # What a frozen copy lives in each condition, to measure forgetting.
-CONTROL_STEPS = (
-    10_000  # What a control lives of each phase, at most: it does not change, so more says no more.
-)
+CONTROL_STEPS = 10_000  # What a control lives of each phase, at most. It does not change as it lives.
 
 
 def ranked_schedule(seed: int) -> list[Phase]:
@@ -37,7 +36,7 @@ def ranked_schedule(seed: int) -> list[Phase]:
 
 
 def score(
-    agent: Any, seed: int = 0, schedule: Any = None, progress: Progress = no_progress
+    agent: Any, seed: int = 0, schedule: Any = None, progress: Progress = no_progress, curve: bool = False
 ) -> dict[str, Any]:
     """Live the seed's ranked schedule, or another, with both controls and the measure of forgetting."""
     life = Lifetime(agent, ranked_schedule(seed) if schedule is None else schedule, seed)
@@ -64,7 +63,18 @@ def score(
         **result,
         "forgetting": forgetting,
         **controls,
+        **({"curve": learning_curve(life.episodes)} if curve else {}),
     }
+
+
+def learning_curve(episodes: np.ndarray) -> list[tuple[int, float]]:
+    """The lifetime's step, and the share in percent of the steps since the last point in good episodes."""
+    ends, good = (
+        np.cumsum([0, *steps]) for steps in (episodes["steps"], episodes["steps"] * episodes["good"])
+    )
+    edges = np.append(np.arange(0, ends[-1], CURVE_STEPS), ends[-1])
+    shares = 100 * np.diff(np.interp(edges, ends, good)) / np.diff(edges)
+    return list(zip(edges[1:].tolist(), shares.tolist(), strict=True))
 
 
 def control_scores(agent: Any, schedule: Schedule, seed: int) -> dict[str, float | None]:
@@ -140,6 +150,7 @@ def _live(policy: Any, schedule: Any, seed: int) -> Lifetime:
     life = Lifetime(Frozen(policy), schedule, seed)
     while not life.over:
         life.live_episode()
+    life.learner.begin_episode()  # It may be the policy whose own life goes on.
     return life
 
 

@@ -13,6 +13,7 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.houses import TIERS
 from humanoid_envs.policies import load_policy
 from humanoid_envs.scoring.agents import Progress, make_agent, names_policy_file, no_progress
+from humanoid_envs.scoring.calling import either_way
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.tasks.house_referee import STILL_SECONDS
 
@@ -58,6 +59,7 @@ def score(
     }
     for key in MEASURES:
         result[key] = float(np.concatenate([measures[key] for measures in by_tier.values()]).mean())
+    result["score_std"] = float(np.concatenate([measures["score"] for measures in by_tier.values()]).std())
     for tier in TIERS:
         for key in MEASURES:
             result[f"{key}_tier{tier}"] = float(by_tier[tier][key].mean()) if tier in by_tier else None
@@ -83,7 +85,8 @@ class Crew:
             raise InputError(
                 f"A house needs a navigator or a policy, called as agent(obs); got {first!r:.80}."
             )
-        self.uses_map, self.agents = hasattr(first, "begin"), [first]
+        self.uses_map = hasattr(first, "begin")
+        self.agents = [first if self.uses_map else either_way(first, self._shape[1:])]
         for _ in range(self._shape[0] - 1 if self.uses_map else 0):
             self.agents.append(copy.deepcopy(agent) if first is agent else make_agent(agent, env, seed))
 

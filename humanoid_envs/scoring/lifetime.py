@@ -11,6 +11,7 @@ import numpy as np
 
 from humanoid_envs.errors import InputError
 from humanoid_envs.scoring.agents import make_agent
+from humanoid_envs.scoring.calling import either_way
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.stateful import Arrays, prefixed, section
 
@@ -57,13 +58,17 @@ class Frozen:
 
     def __init__(self, policy: Any) -> None:
         self.act = policy
-        self.update(None, None, 0.0, None, True, False)
+        self.begin_episode()
+
+    def begin_episode(self) -> None:
+        if hasattr(self.act, "reset"):
+            self.act.reset(np.ones(1, bool))
 
     def update(
         self, obs: Any, action: Any, reward: float, next_obs: Any, terminated: bool, truncated: bool
     ) -> None:
-        if (terminated or truncated) and hasattr(self.act, "reset"):
-            self.act.reset(np.ones(1, bool))
+        if terminated or truncated:
+            self.begin_episode()
 
     def frozen(self) -> Any:
         return self.act
@@ -82,7 +87,7 @@ class Lifetime:
         """A life without an end can `remember` only so many of its latest episodes, but cannot then be saved."""
         env: Any = gym.make(ENV_ID, schedule=schedule)
         self.env, self.schedule, self.seed = env, env.unwrapped.schedule, seed
-        self.learner = _as_learner(make_agent(agent, env.unwrapped, seed))
+        self.learner = _as_learner(make_agent(agent, env.unwrapped, seed), env.action_space.shape)
         self.steps, self.seconds = 0, 0.0
         self._rows: deque[bytes] = deque(maxlen=remember)
 
@@ -168,10 +173,10 @@ class Lifetime:
         )
 
 
-def _as_learner(agent: Any) -> Any:
+def _as_learner(agent: Any, action_shape: tuple[int, ...]) -> Any:
     missing = [name for name in ("act", "update", "frozen") if not hasattr(agent, name)]
     if missing and not callable(agent):
         raise InputError(
             f"A Learner has act, update and frozen, but {type(agent).__name__} has no {missing[0]}."
         )
-    return Frozen(agent) if missing else agent
+    return Frozen(either_way(agent, action_shape)) if missing else agent

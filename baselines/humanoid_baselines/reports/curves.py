@@ -23,18 +23,24 @@ OF_EPISODES = ("return", "episode_length", "fall_rate")
 Log = dict[str, np.ndarray]
 
 
-def read_log(path: Path) -> Log:
-    """The columns that hold a number, with NaN for empty cells. A line still being written is left out."""
-    text = read_text(path, MAX_BYTES)
+def read_log(path: Path, finished: bool = False) -> Log:
+    """The columns that hold a number, with NaN for empty cells.
+
+    Unless the file is `finished`, a last line with no line end is still being written, and is left out.
+    """
+    text = read_text(path, MAX_BYTES) + "\n" * finished
     reader = csv.reader(io.StringIO(text[: max(text.rfind("\n"), text.rfind("\r")) + 1], newline=""))
     header, rows = [], []
     try:
         lines = (line for line in reader if "".join(line).strip())
-        header = next(lines, ["steps"])
+        header = [name.strip() for name in next(lines, ["steps"])]
         for line in lines:
             rows.append([float(cell or "nan") for cell, _ in zip(line, header, strict=True)])
     except (ValueError, csv.Error):
         raise InputError(f"{path}, line {reader.line_num}: not a row of {len(header)} numbers.") from None
+    header = [
+        name.lower() if name.lower() in ("steps", "episodes", *OF_EPISODES) else name for name in header
+    ]
     if header[0] != "steps":
         raise InputError(f"{path}: not a training log: its first column must be `steps`.")
     table = np.reshape(rows, (-1, len(header)))

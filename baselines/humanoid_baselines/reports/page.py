@@ -22,11 +22,10 @@ WIDTH = 7.0  # inches, the width of a paper's text
 READOUT_POINTS = 2000  # Of a longer line, the crosshair reads every so many points.
 
 
-class Page:
-    """Blocks appear in the order in which they are added. Nothing but clips is written before `save`."""
+class Blocks:
+    """The content of one self-contained HTML page, in the order in which it is added."""
 
-    def __init__(self, out: Path, videos: bool) -> None:
-        self.folder, self.videos = ReportFolder(out), videos
+    def __init__(self) -> None:
         self.problems: list[str] = []  # Shown at the top.
         self._blocks: list[dict[str, Any]] = []
         self._files: dict[str, bytes] = {}
@@ -81,15 +80,8 @@ class Page:
         source = _data_url("image/svg+xml", self._files[f"{name}.svg"])
         self._add("figure", name=name, caption=caption, source=source, chart=chart)
 
-    def clips(self, clips: Sequence[tuple[str, str]]) -> None:
-        """MP4 files that are in the folder already, each with its caption."""
-        shown = [
-            (_data_url("video/mp4", self.folder.earlier(name) or b""), name, text) for name, text in clips
-        ]
-        self._add("clips", clips=shown)
-
-    def save(self, title: str) -> Path:
-        """Write the page and its files, and return the page's path."""
+    def html(self, title: str, files_beside: bool = False) -> str:
+        """The page. `files_beside` names each figure's files under it."""
         import jinja2
 
         templates = jinja2.Environment(
@@ -102,17 +94,35 @@ class Page:
         tables = {
             name: _data_url("text/csv", csv) for name, csv in self._files.items() if name.endswith(".csv")
         }
-        html = templates.get_template(PAGE).render(
-            title=title, problems=self.problems, blocks=self._blocks, tables=tables
+        return templates.get_template(PAGE).render(
+            title=title, problems=self.problems, blocks=self._blocks, tables=tables, files_beside=files_beside
         )
-        files = self._files | {PAGE: html.encode(errors="replace")}
+
+    def _add(self, kind: str, **content: Any) -> None:
+        self._blocks.append({"kind": kind, **content})
+
+
+class Page(Blocks):
+    """A page in a folder, with its figures and tables as files. Nothing but clips is written before `save`."""
+
+    def __init__(self, out: Path, videos: bool) -> None:
+        super().__init__()
+        self.folder, self.videos = ReportFolder(out), videos
+
+    def clips(self, clips: Sequence[tuple[str, str]]) -> None:
+        """MP4 files that are in the folder already, each with its caption."""
+        shown = [
+            (_data_url("video/mp4", self.folder.earlier(name) or b""), name, text) for name, text in clips
+        ]
+        self._add("clips", clips=shown)
+
+    def save(self, title: str) -> Path:
+        """Write the page and its files, and return the page's path."""
+        files = self._files | {PAGE: self.html(title, files_beside=True).encode(errors="replace")}
         self.folder.write(files)
         clips = [name for block in self._blocks for _, name, _ in block.get("clips", ())]
         self.folder.tidy([*files, *clips], kept_suffixes=() if self.videos else (".mp4",))
         return self.folder.path / PAGE
-
-    def _add(self, kind: str, **content: Any) -> None:
-        self._blocks.append({"kind": kind, **content})
 
 
 def _data_url(kind: str, content: bytes) -> str:

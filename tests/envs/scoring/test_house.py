@@ -81,7 +81,7 @@ def test_policy_can_bring_joint_control():
         ("do-nothing", {"joints": True, "walker": limp}, "takes no walker"),
         ("h1-smooth", {}, "made for H1Velocity-v0"),
         (object(), {}, "needs a navigator or a policy"),
-        (lambda obs: np.zeros(2), {}, r"shape \(1, 2\)"),
+        (lambda obs: np.zeros(3), {}, r"shape \(1, 2\)"),
     ],
 )
 def test_unfit_agents_and_options_are_refused(agent, options, message):

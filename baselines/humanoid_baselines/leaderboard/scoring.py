@@ -1,0 +1,105 @@
+"""Scoring the agents of entries, one process for each, on all cores."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from humanoid_baselines.leaderboard.entry import Entry, Seed
+from humanoid_baselines.sweeps.local import ONE_THREAD
+from humanoid_envs.errors import InputError
+from humanoid_envs.physics.simulator import available_cores
+from humanoid_envs.scoring.house import JOINTS_ENV_ID
+
+ANSWER_SECONDS = 10.0  # For a policy file to load and give one action.
+PUBLIC_EPISODES = {"velocity": 256, "house": 300}
+FRESH_EPISODES = {"velocity": 64, "house": 90}
+
+
+@dataclass(frozen=True)
+class Job:
+    """One agent on the public seed, and on a fresh one if that is given."""
+
+    folder: Path
+    entry: Entry
+    seed: Seed
+    fresh_seed: int | None = None
+
+    def message(self) -> dict[str, Any]:
+        """What the worker reads."""
+        track, folder = self.entry.track, self.folder.resolve()
+        options: dict[str, Any] = {
+            "velocity": {"num_threads": 1, "disturbed": False},
+            "house": {"num_threads": 1, "joints": self.entry.env_id == JOINTS_ENV_ID},
+            "continual": {"curve": True},
+        }
+        rounds = [{"seed": self.seed.seed} if track == "continual" else {"episodes": PUBLIC_EPISODES[track]}]
+        if self.fresh_seed is not None:
+            few = {} if track == "continual" else {"episodes": FRESH_EPISODES[track]}
+            rounds.append({"seed": self.fresh_seed, **few})
+        return {
+            "track": track,
+            "env_id": self.entry.env_id,
+            "agent": str(folder / self.seed.agent) if self.seed.file else self.seed.agent,
+            "is_data": self.seed.is_data,
+            "walker": self.entry.walker and str(folder / self.entry.walker),
+            "options": options[track],
+            "rounds": rounds,
+            "answer_seconds": ANSWER_SECONDS,
+        }
+
+
+def score_all(
+    jobs: Sequence[Job], time_limit: float | None, progress: Callable[[float, float], None]
+) -> list[list[dict[str, Any]]]:
+    """Each job's results. The first agent that is refused ends the work."""
+    processes: list[subprocess.Popen[str]] = []
+    pool = ThreadPoolExecutor(available_cores())
+    try:
+        futures = [pool.submit(_score, job, time_limit, processes) for job in jobs]
+        for done, future in enumerate(as_completed(futures), start=1):
+            future.result()
+            progress(done, len(jobs))
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for process in processes:
+            process.kill()
+
+
+def _score(
+    job: Job, time_limit: float | None, processes: list[subprocess.Popen[str]]
+) -> list[dict[str, Any]]:
+    who = f"{job.entry.name}, seed {job.seed.seed} ({job.seed.agent})"
+    # Code finds its own files in its folder. For data, no folder of an entry's is ever on the import path.
+    isolated, folder = (["-P"], Path(__file__).parent) if job.seed.is_data else ([], job.folder)
+    with subprocess.Popen(
+        [sys.executable, *isolated, "-m", "humanoid_baselines.leaderboard.worker"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        cwd=folder,
+        encoding="utf-8",
+        errors="replace",
+        env=os.environ | ONE_THREAD,
+    ) as process:
+        processes.append(process)
+        try:
+            reply, log = process.communicate(json.dumps(job.message()), time_limit)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            raise InputError(f"{who}: did not finish within the time limit of {time_limit:g} s.") from None
+    if not reply and "Timeout (" in log:
+        raise InputError(f"{who}: did not return an action within {ANSWER_SECONDS:g} s.")
+    if not reply:
+        last = log.strip().rpartition("\n")[2] or f"status {process.returncode}"
+        raise InputError(f"{who}: ended without a score: {last:.300}")
+    answer = json.loads(reply)
+    if "error" in answer:
+        raise InputError(f"{who}: {answer['error']}")
+    return answer["results"]

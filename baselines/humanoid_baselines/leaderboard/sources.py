@@ -1,0 +1,72 @@
+"""What an entry is made from: run folders, policy files and code."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from humanoid_baselines.reports.curves import read_log
+from humanoid_baselines.run_folder import RunFolder, core_seconds
+from humanoid_envs.errors import InputError
+from humanoid_envs.policies import POLICY_FILE, load_policy, locate
+from humanoid_envs.scoring.agents import named_factories, names_policy_file
+
+SAME_TASK = ("critic_observation", "skin")  # Env options that leave the task as it is.
+
+
+@dataclass
+class Source:
+    """One agent, and as much of its training as is on record."""
+
+    label: str
+    file: Path | None = None  # A policy file, or the file of the code.
+    code: str | None = None
+    env_id: str | None = None
+    curve: Path | None = None
+    facts: dict[str, Any] = field(default_factory=dict)  # Fields of its `Seed`.
+    shared: dict[str, Any] = field(default_factory=dict)  # Fields of the `Entry`.
+    departure: str | None = None  # Why it is not a run from scratch on the default task.
+
+
+def read_source(agent: str) -> Source:
+    """From an AGENT, as the commands take it."""
+    if not names_policy_file(agent):
+        module, _, factory = agent.rpartition(":")
+        file = Path(module if module.endswith(".py") else f"{module}.py")
+        if module.endswith(".py") or (module and file.is_file()):
+            return Source(agent, file, f"{file.name}:{factory}")
+        return Source(agent, code=agent if module else agent.lower())
+    file = locate(agent, POLICY_FILE, also_valid=named_factories())
+    run = RunFolder(file.parent)
+    if file.name != POLICY_FILE or not run.record.exists():
+        return Source(agent, file, env_id=load_policy(file).metadata.get("env_id"))
+    try:
+        return _of_run(agent, run)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{run.record}: damaged: {error!r}.") from None
+
+
+def _of_run(label: str, run: RunFolder) -> Source:
+    record = run.read_record()
+    if not record["finished"]:
+        raise InputError(f"{run.path} is not finished. Continue it with --resume.")
+    config = record["config"]
+    facts = {"seed": config["seed"], "command": record.get("command", "")}
+    if not config.get("init"):  # A later stage knows only its own cost.
+        facts |= {"steps": record["steps"], "core_seconds": core_seconds(record)}
+    unused = {"ppo", "stream", "dagger"} - {config.get("algorithm")}
+    left_out = {"version", "summary", "seed", "threads", "checkpoint_seconds", *unused}
+    settings = {key: value for key, value in config.items() if key not in left_out}
+    changed = [key for key, value in config["env"].items() if key not in SAME_TASK and value != {}]
+    return Source(
+        label,
+        run.policy,
+        env_id=config["env_id"],
+        curve=run.log if run.log.exists() and "return" in read_log(run.log) else None,
+        facts=facts,
+        shared={"settings": settings, "versions": record["versions"], "hardware": record["hardware"]},
+        departure="went on from other weights"
+        if config.get("init")
+        else f"changed the env's {changed[0]}"
+        if changed
+        else None,
+    )

@@ -1,0 +1,112 @@
+"""From agents to a complete entry."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from humanoid_baselines import machine
+from humanoid_baselines.leaderboard.curves import thinned, write_curve
+from humanoid_baselines.leaderboard.entry import ENV_IDS, MANIFEST, Entry
+from humanoid_baselines.leaderboard.folders import digest, write_entry
+from humanoid_baselines.leaderboard.scoring import Job, score_all
+from humanoid_baselines.leaderboard.sources import Source
+from humanoid_envs.errors import InputError
+from humanoid_envs.files import read_bytes
+from humanoid_envs.policies.onnx_policy import MAX_BYTES
+
+
+def submit(
+    sources: Sequence[Source],
+    fields: Mapping[str, Any],
+    files: Mapping[str, Path],
+    out: Path,
+    progress: Callable[[float, float], None],
+) -> Entry:
+    """Score the agents and write the entry's folder, whole or not at all.
+
+    `fields` are those of `Entry` that the user gave, and `files` are further ones to take along, by name.
+    """
+    if out.exists():
+        raise InputError(f"{out} exists already. Remove it, or choose another --name.")
+    _check_alike(sources, fields)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
+        folder = Path(scratch, out.name)
+        folder.mkdir()
+        for name, path in files.items():
+            _copy(path, folder / name)
+        seeds = [_take_in(source, folder) for source in sources]
+        content = {
+            "env_id": sources[0].env_id or ENV_IDS[fields["track"]][0],
+            **{"versions": machine.versions(), "hardware": machine.hardware(), **sources[0].shared},
+            **fields,
+            "files": {path.name: digest(path) for path in sorted(folder.iterdir())},
+            "seeds": seeds,
+        }
+        draft = Entry.parse(content, "The entry")  # Before the time is spent on scoring it.
+        scored = score_all([Job(folder, draft, seed) for seed in draft.seeds], None, progress)
+        for seed, (result,) in zip(seeds, scored, strict=True):
+            seed["result"] = result
+            if draft.track == "continual":
+                seed |= _of_lifetime(result, folder / f"seed-{seed['seed']}.csv")
+                content["files"][seed["curve"]] = digest(folder / seed["curve"])
+        entry = Entry.parse(content, "The entry")
+        for path in folder.iterdir():
+            if path.name not in entry.files:  # Left by the agent's code.
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        write_entry(folder, entry)
+        folder.rename(out)
+    return entry
+
+
+def _check_alike(sources: Sequence[Source], fields: Mapping[str, Any]) -> None:
+    first = sources[0]
+    for source in sources:
+        if source.env_id and first.env_id and source.env_id != first.env_id:
+            raise InputError(f"{source.label} is for {source.env_id}, but {first.label} for {first.env_id}.")
+        ours, theirs = (each.shared.get("settings", {}) for each in (source, first))
+        if differing := [key for key in ours.keys() & theirs.keys() - {"init"} if ours[key] != theirs[key]]:
+            raise InputError(
+                f"{source.label} and {first.label} differ in {min(differing)}, and not only in seed."
+            )
+        if fields.get("budget") and source.departure:
+            raise InputError(
+                f"{source.label} {source.departure}. The algorithm division is for runs from scratch "
+                "on the default task: leave out --budget to enter the open one."
+            )
+        if fields["trained"] and fields["track"] != "continual" and not source.facts.get("steps"):
+            raise InputError(
+                f"{source.label} has no record of all its training. Give --steps and --core-seconds, "
+                "or --untrained if nothing was trained."
+            )
+
+
+def _take_in(source: Source, folder: Path) -> dict[str, Any]:
+    """Copy an agent and its curve into the folder, and return the fields of its `Seed`."""
+    stem = f"seed-{source.facts['seed']}"
+    seed = source.facts | {"agent": source.code or f"{stem}.onnx"}
+    if (folder / f"{stem}.onnx").exists():
+        raise InputError(f"The entry: seed {seed['seed']} is repeated, by {source.label}.")
+    if source.file:
+        _copy(source.file, folder / seed["agent"].partition(":")[0])
+    if source.curve:
+        seed["curve"] = f"{stem}.csv"
+        write_curve(folder / seed["curve"], "return", thinned(source.curve))
+    return seed
+
+
+def _copy(source: Path, target: Path) -> None:
+    content = read_bytes(source, MAX_BYTES)
+    if target.name == MANIFEST or (target.exists() and target.read_bytes() != content):
+        raise InputError(f"{source}: the entry has another file of the name {target.name}. Rename this one.")
+    target.write_bytes(content)
+
+
+def _of_lifetime(result: dict[str, Any], curve: Path) -> dict[str, Any]:
+    """A lifetime is its own training."""
+    points = result.pop("curve")
+    write_curve(curve, "good_share", points)
+    steps = points[-1][0]
+    return {"curve": curve.name, "steps": steps, "core_seconds": round(steps / result["steps_per_second"], 1)}

@@ -1,0 +1,48 @@
+"""Scores one agent in a process of its own, which can be stopped. Reads a JSON job, and writes a JSON reply."""
+
+import faulthandler
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from humanoid_envs.adapters.env import HumanoidEnv
+from humanoid_envs.errors import InputError
+from humanoid_envs.scoring import evaluate
+from humanoid_envs.scoring.agents import make_agent
+
+
+def score(job: dict[str, Any]) -> list[dict[str, Any]]:
+    agent, options = Path(job["agent"]) if job["is_data"] else job["agent"], job["options"]
+    if job["walker"]:
+        options["walker"] = Path(job["walker"])
+    if job["is_data"]:
+        _try_once(agent, job["env_id"], job["answer_seconds"])
+    return [evaluate(job["track"], agent, **options, **each) for each in job["rounds"]]
+
+
+def _try_once(policy: Path, env_id: str, seconds: float) -> None:
+    """End the process if loading and one call take too long, and not only once the whole time limit is up."""
+    env = HumanoidEnv(env_id)
+    obs, _ = env.reset(seed=0)
+    faulthandler.dump_traceback_later(
+        seconds, exit=True
+    )  # Works even while native code holds the interpreter.
+    make_agent(policy, env, seed=0)(obs)
+    faulthandler.cancel_dump_traceback_later()
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # An agent's prints must not get into the reply.
+    try:
+        reply: dict[str, Any] = {"results": score(json.load(sys.stdin))}
+    except InputError as error:
+        reply = {"error": str(error)}
+    with replies:
+        json.dump(reply, replies)
+
+
+if __name__ == "__main__":
+    main()

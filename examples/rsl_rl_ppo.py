@@ -1,0 +1,54 @@
+"""rsl_rl's PPO on H1Velocity-v0. It writes a run folder, ready to submit, at each of --steps."""
+
+import argparse
+import copy
+from pathlib import Path
+
+import gymnasium as gym
+import torch
+from rsl_rl.runners import OnPolicyRunner
+
+import humanoid_envs
+from humanoid_agents import export_policy
+from humanoid_baselines.recorder import RunRecorder
+from humanoid_envs.adapters import make_rsl_rl_vec_env
+from humanoid_envs.seeds import training_seed
+
+ENV_ID, NUM_ENVS = "H1Velocity-v0", 100
+NETWORK = {"class_name": "MLPModel", "hidden_dims": [128, 128, 128], "obs_normalization": True}
+SETTINGS = {
+    "num_steps_per_env": 25,
+    "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
+    "actor": NETWORK | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 0.2}},
+    "critic": NETWORK,
+    "algorithm": {
+        "class_name": "PPO",
+        "num_learning_epochs": 3,
+        "num_mini_batches": 4,
+        "gamma": 0.97,
+        "lam": 0.85,
+        "entropy_coef": 0.001,
+        "desired_kl": 0.03,
+    },
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--steps", type=int, nargs="+", default=[1_000_000])
+parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--out", type=Path, default=Path("runs/rsl-rl-ppo"))
+args = parser.parse_args()
+torch.manual_seed(args.seed)
+torch.set_num_threads(1)  # More would spin beside the physics.
+torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker products, on a CPU that has bfloat16.
+
+envs = RunRecorder(gym.make_vec(ENV_ID, NUM_ENVS, autoreset_mode="SameStep", critic_observation=True))
+runner = OnPolicyRunner(make_rsl_rl_vec_env(envs, seed=training_seed(args.seed)), copy.deepcopy(SETTINGS))
+
+for steps in sorted(args.steps):
+    out = args.out / str(steps) / f"seed-{args.seed}"
+    out.mkdir(parents=True)
+    runner.learn((steps - envs.steps) // (NUM_ENVS * SETTINGS["num_steps_per_env"]))
+    envs.save(out, args.seed, {"num_envs": NUM_ENVS, **SETTINGS})
+    policy = export_policy(runner.get_inference_policy(), ENV_ID, out / "policy.onnx")
+    result = humanoid_envs.evaluate("velocity", policy, episodes=16)
+    print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

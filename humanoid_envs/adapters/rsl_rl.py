@@ -1,0 +1,64 @@
+"""A same-step vector env as rsl_rl's `VecEnv`."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.vector import VectorEnv
+from rsl_rl.env import VecEnv
+from tensordict import TensorDict
+
+from humanoid_envs.adapters.shared import map_obs
+
+
+class RslRlVecEnv(VecEnv):
+    """The observation groups are "policy", or a Dict's keys, and "critic" with `critic_observation=True`."""
+
+    device = "cpu"
+
+    def __init__(self, envs: VectorEnv, seed: int | None = None) -> None:
+        self._envs = envs
+        self._native: Any = envs.unwrapped
+        self.num_envs, self.num_actions = envs.num_envs, self._native.single_action_space.shape[0]
+        # The house envs have no step limit, so there is none to start part of the way through.
+        self.max_episode_length = self._native.max_episode_steps or 1
+        self.cfg = self._native.describe()
+        self._obs = self._grouped(*envs.reset(seed=seed))
+
+    @property
+    def episode_length_buf(self) -> torch.Tensor:
+        """The live count of steps toward the limit. Setting it spreads out the first time-outs."""
+        return torch.from_numpy(self._native.elapsed_steps)
+
+    @episode_length_buf.setter
+    def episode_length_buf(self, steps: torch.Tensor) -> None:
+        self._native.elapsed_steps[:] = steps.cpu().numpy()
+
+    def get_observations(self) -> TensorDict:
+        return self._obs
+
+    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, Any]]:
+        obs, reward, terminated, truncated, info = self._envs.step(actions.detach().cpu().numpy())
+        ended, terms = terminated | truncated, info["reward_terms"]
+        self._obs = final = self._grouped(obs, info)
+        if ended.any():
+            last = map_obs(np.copy, obs)
+            for i in np.flatnonzero(ended):
+                map_obs(lambda batch, row, i=i: np.copyto(batch[i], row), last, info["final_obs"][i])
+            final = self._grouped(last, info["final_info"])
+        means = np.mean(list(terms.values()), axis=1).tolist()
+        extras = {
+            "time_outs": torch.from_numpy(truncated & ~terminated),
+            "final_obs": final,
+            "log": {f"/reward/{name}": mean for name, mean in zip(terms, means, strict=True)},
+        }
+        return self._obs, torch.from_numpy(reward.astype(np.float32)), torch.from_numpy(ended), extras
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def _grouped(self, obs: Any, info: dict[str, Any]) -> TensorDict:
+        groups = dict(obs) if isinstance(obs, dict) else {"policy": obs}
+        if "critic_obs" in info:
+            groups["critic"] = info["critic_obs"]
+        return TensorDict(map_obs(torch.from_numpy, groups), batch_size=[self.num_envs])

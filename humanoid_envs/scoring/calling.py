@@ -1,0 +1,66 @@
+"""Calling a user's policy in the way that it was written to be called."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from humanoid_envs.adapters.shared import as_action, map_obs
+
+
+def either_way(policy: Any, action_shape: tuple[int, ...]) -> Any:
+    """A policy that takes one observation or a batch, from a callable that may take only one of the two.
+
+    One that has `reset` keeps state for each robot, so it is called only as its track's protocol says.
+    """
+    torch = sys.modules.get("torch")  # Whoever has a module has imported it.
+    if torch and isinstance(policy, torch.nn.Module):
+        policy = _Module(policy)
+    return policy if hasattr(policy, "reset") else _EitherWay(policy, action_shape)
+
+
+class _Module:
+    """A torch module, given tensors."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+        if hasattr(module, "reset"):
+            self.reset = module.reset
+
+    def __call__(self, obs: Any) -> np.ndarray:
+        torch = sys.modules["torch"]
+        device = next(self._module.parameters(), torch.empty(0)).device
+        with torch.no_grad():
+            return self._module(map_obs(lambda part: torch.as_tensor(part, device=device), obs)).cpu().numpy()
+
+
+class _EitherWay:
+    """The first call finds out which way works. If neither does, the error is that of the protocol's way."""
+
+    def __init__(self, policy: Callable[[Any], Any], action_shape: tuple[int, ...]) -> None:
+        self._policy, self._action_shape = policy, action_shape
+        self._as_given: bool | None = None
+
+    def __call__(self, obs: Any) -> np.ndarray:
+        robots = (next(iter(obs.values())) if isinstance(obs, dict) else obs).shape[:-1]
+        if self._as_given is False:
+            return self._other_way(obs, robots)
+        try:
+            action = as_action(self._policy(obs), (*robots, *self._action_shape))
+        except Exception as error:
+            if self._as_given:
+                raise
+            try:
+                action, self._as_given = self._other_way(obs, robots), False
+            except Exception:
+                raise error from None
+        else:
+            self._as_given = True
+        return action
+
+    def _other_way(self, obs: Any, robots: tuple[int, ...]) -> np.ndarray:
+        if not robots:
+            return as_action(self._policy(map_obs(lambda part: part[None], obs)), (1, *self._action_shape))[0]
+        rows = (map_obs(lambda batch, i=i: batch[i], obs) for i in range(robots[0]))
+        return np.array([as_action(self._policy(row), self._action_shape) for row in rows])

@@ -1,0 +1,87 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from stable_baselines3.common.evaluation import evaluate_policy
+
+from humanoid_envs import InputError
+from humanoid_envs.adapters import make_rsl_rl_vec_env, make_sb3_vec_env
+from humanoid_envs.adapters.shared import map_obs
+from humanoid_envs.registry import TASKS
+
+
+def same(a, b):
+    map_obs(np.testing.assert_array_equal, a, b)
+
+
+@pytest.mark.parametrize("env_id", TASKS)
+def test_sb3_robot_is_a_single_env_with_its_last_observation_and_episode(env_id):
+    venv, env = (
+        make_sb3_vec_env(env_id, 2, seed=3, max_episode_steps=3),
+        gym.make(env_id, max_episode_steps=3),
+    )
+    same(map_obs(lambda batch: batch[1], venv.reset()), env.reset(seed=4)[0])
+    action, total = np.full((2, *env.action_space.shape), 0.1, np.float32), 0
+    for step in range(3):
+        obs, rewards, dones, infos = venv.step(action)
+        last, reward, *_, info = env.step(action[1])
+        total += reward
+        assert rewards[1] == np.float32(reward) and dones.tolist() == [step == 2] * 2
+        assert infos[1]["reward_terms"] == info["reward_terms"]
+        assert infos[1]["TimeLimit.truncated"] == ("terminal_observation" in infos[1]) == (step == 2)
+    same(infos[1]["terminal_observation"], last)
+    assert {key: infos[1][key] for key in info} == info
+    assert (infos[1]["episode"]["r"], infos[1]["episode"]["l"]) == (pytest.approx(total), 3)
+    same(map_obs(lambda batch: batch[1], obs), env.reset()[0])
+
+
+def test_a_fall_is_no_time_out_in_either_library():
+    venv, rsl = make_sb3_vec_env("H1Velocity-v0", 1, seed=0), make_rsl_rl_vec_env("H1Velocity-v0", 1, seed=0)
+    venv.reset()
+    done = False
+    while not done:
+        _, _, (done,), (info,) = venv.step(np.ones((1, 19)))
+        _, _, ended, extras = rsl.step(torch.ones(1, 19))
+    assert not info["TimeLimit.truncated"] and info["reward_terms"]["termination_penalty"] == -4
+    assert ended.item() and not extras["time_outs"].item()
+    same(extras["final_obs"]["policy"][0].numpy(), info["terminal_observation"])
+
+
+def test_sb3_reaches_options_methods_and_whole_episodes():
+    venv = make_sb3_vec_env("humanoid_envs:H1Velocity-v0", 3, max_episode_steps=5)
+    venv.set_options({"command": (0.5, 0.0, 0.25)})
+    assert venv.reset()[:, 9:12].tolist() == [[0.5, 0, 0.25]] * 3
+    venv.env_method("set_reward_weights", {"feet_slide": -2.0})
+    assert [weights["feet_slide"] for weights in venv.get_attr("reward_weights", [0, 2])] == [-2, -2]
+    with pytest.raises(InputError, match="leave out `indices`"):
+        venv.env_method("set_command", (0, 0, 0), indices=1)
+
+    class Still:
+        def predict(self, obs, **_):
+            return np.zeros((len(obs), 19)), None
+
+    assert evaluate_policy(Still(), venv, 6, return_episode_rewards=True)[1] == [5] * 6
+
+
+def test_rsl_rl_gets_groups_time_outs_and_a_live_episode_count():
+    env = make_rsl_rl_vec_env("H1Velocity-v0", 2, seed=0, critic_observation=True)
+    first = env.get_observations()
+    kept = first.clone()
+    env.episode_length_buf = torch.tensor([0, 999])
+    obs, reward, ended, extras = env.step(torch.zeros(2, 19))
+    assert set(obs.keys()) == {"policy", "critic"} and (first == kept).all()
+    assert ended.tolist() == extras["time_outs"].tolist() == [False, True]
+    assert env.episode_length_buf.tolist() == [1, 0] and env.max_episode_length == 1000
+    assert sum(extras["log"].values()) == pytest.approx(reward.mean().item())
+    for group in ("policy", "critic"):
+        assert (extras["final_obs"][group][1] != obs[group][1]).any()
+    house = make_rsl_rl_vec_env("H1House-v0", 2, house="loop", max_episode_steps=1)
+    assert house.step(torch.zeros(2, 2))[3]["final_obs"]["scan"].shape == (2, 64)
+
+
+@pytest.mark.parametrize("make", [make_sb3_vec_env, make_rsl_rl_vec_env])
+def test_an_env_that_resets_a_step_late_or_does_not_exist_is_refused(make):
+    with pytest.raises(InputError, match="SameStep"):
+        make(gym.make_vec("H1Velocity-v0", 2))
+    with pytest.raises(InputError, match="Did you mean 'H1Velocity-v0'"):
+        make("H1Velocity-v1")
