@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import torch
+from gymnasium.wrappers.vector import TransformReward
 from rsl_rl.runners import OnPolicyRunner
 
 import humanoid_envs
@@ -14,7 +15,7 @@ from humanoid_baselines.recorder import RunRecorder
 from humanoid_envs.adapters import make_rsl_rl_vec_env
 from humanoid_envs.seeds import training_seed
 
-ENV_ID, NUM_ENVS = "H1Velocity-v0", 100
+ENV_ID, NUM_ENVS, REWARD_SCALE = "H1Velocity-v0", 100, 5.0
 NETWORK = {"class_name": "MLPModel", "hidden_dims": [128, 128, 128], "obs_normalization": True}
 SETTINGS = {
     "num_steps_per_env": 25,
@@ -28,7 +29,8 @@ SETTINGS = {
         "gamma": 0.97,
         "lam": 0.85,
         "entropy_coef": 0.001,
-        "desired_kl": 0.03,
+        "desired_kl": 0.04,
+        "use_clipped_value_loss": False,
     },
 }
 
@@ -42,13 +44,14 @@ torch.set_num_threads(1)  # More would spin beside the physics.
 torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker products, on a CPU that has bfloat16.
 
 envs = RunRecorder(gym.make_vec(ENV_ID, NUM_ENVS, autoreset_mode="SameStep", critic_observation=True))
-runner = OnPolicyRunner(make_rsl_rl_vec_env(envs, seed=training_seed(args.seed)), copy.deepcopy(SETTINGS))
+scaled = TransformReward(envs, lambda reward: REWARD_SCALE * reward)
+runner = OnPolicyRunner(make_rsl_rl_vec_env(scaled, seed=training_seed(args.seed)), copy.deepcopy(SETTINGS))
 
 for steps in sorted(args.steps):
     out = args.out / str(steps) / f"seed-{args.seed}"
     out.mkdir(parents=True)
     runner.learn((steps - envs.steps) // (NUM_ENVS * SETTINGS["num_steps_per_env"]))
-    envs.save(out, args.seed, {"num_envs": NUM_ENVS, **SETTINGS})
+    envs.save(out, args.seed, {"num_envs": NUM_ENVS, "reward_scale": REWARD_SCALE, **SETTINGS})
     policy = export_policy(runner.get_inference_policy(), ENV_ID, out / "policy.onnx")
     result = humanoid_envs.evaluate("velocity", policy, episodes=16)
     print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

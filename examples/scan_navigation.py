@@ -45,7 +45,7 @@ def resting_in_goal(state):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=300_000)
+parser.add_argument("--steps", type=int, default=400_000)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/scan-navigation"))
 args = parser.parse_args()

@@ -35,6 +35,8 @@ class Recipe(Config):
     needs_init: bool = False  # For a later stage, which makes no sense from random weights.
     skip_schedules: bool = False  # For a fine-tune: reward schedules stand at their last factor throughout.
     threads: PositiveInt | None = None  # All cores by default.
+    backend: Literal["cpu", "warp"] = "cpu"  # The physics in training. Scores always come from "cpu".
+    device: str = "cpu"  # Of PPO, and of Warp: "cpu", "cuda" or "cuda:1".
     checkpoint_seconds: PositiveFloat = 10.0
     ppo: PPOConfig = PPOConfig()
     stream: StreamConfig = StreamConfig()  # Also the student of DAgger.

@@ -40,20 +40,32 @@ def make_trainer(recipe: Recipe) -> tuple[Trainer, dict[str, Any]]:
 
 
 def _make_env(recipe: Recipe) -> Any:
+    if recipe.algorithm != "ppo" and recipe.device != "cpu":
+        raise InputError(f"Only PPO learns on a GPU. Leave out the device for {recipe.algorithm}.")
+    options = recipe.env_options()
+    if recipe.backend != "cpu":
+        if recipe.env_id not in TASKS:
+            raise InputError(
+                f"{recipe.env_id} is not one of our envs, and has no backend {recipe.backend!r}."
+            )
+        options |= {"backend": recipe.backend, "device": recipe.device}
     if recipe.algorithm == "stream":
-        return gym.make(recipe.env_id, **recipe.env_options())
+        return gym.make(recipe.env_id, **options)
     import torch
 
+    from humanoid_agents.ppo.devices import find_device
+
+    find_device(recipe.device)  # Before Warp looks for it: torch's answer also covers its own build.
     threads = recipe.threads or available_cores()
     torch.set_num_threads(threads)
     ours = {"num_threads": threads, "autoreset_mode": "SameStep"} if recipe.env_id in TASKS else {}
-    return gym.make_vec(recipe.env_id, recipe.num_envs, **{**ours, **recipe.env_options()})
+    return gym.make_vec(recipe.env_id, recipe.num_envs, **{**ours, **options})
 
 
 def _ppo(recipe: Recipe, envs: Any) -> Trainer:
     from humanoid_agents.ppo.algorithm import PPO
 
-    return PPO(envs, recipe.ppo, recipe.seed)
+    return PPO(envs, recipe.ppo, recipe.seed, recipe.device)
 
 
 def _stream(recipe: Recipe, env: Any) -> Trainer:

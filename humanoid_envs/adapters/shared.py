@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from humanoid_envs.rendering.screen import Screen
 
 RENDER_MODES = ["rgb_array", "human"]
-BACKENDS = ["cpu"]
 
 
 def make_task(env_id: str, count: int, threads: int, options: Mapping[str, Any]) -> Task:
@@ -62,13 +61,10 @@ class TaskAdapter(Stateful):
         render_mode: str | None = None,
         width: int = 640,
         height: int = 480,
-        backend: str = "cpu",
         **options: Any,
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise unknown("render_mode", render_mode, RENDER_MODES)
-        if backend not in BACKENDS:
-            raise unknown("backend", backend, BACKENDS)
         self.env_id, self.render_mode, self._frame_size = env_id, render_mode, (width, height)
         self.task = make_task(env_id, count, threads, options)
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": round(1 / self.task.dt)}

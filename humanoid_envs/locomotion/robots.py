@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.state import Fields, state_dtype
 from humanoid_envs.locomotion.streams import Streams
-from humanoid_envs.physics.scene import CONTROL_DT, TIMESTEP, Scene
+from humanoid_envs.physics.scene import CONTROL_DT, TIMESTEP
 from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.stateful import Stateful
 
@@ -24,11 +24,10 @@ class Robots(Stateful):
 
     STATE = ("simulator", "state", "streams")
 
-    def __init__(self, scene: Scene, count: int, threads: int, extra_fields: Fields = ()) -> None:
-        self.robot, self.count = scene.robot, count
-        self.simulator = Simulator(scene, count, threads)
-        self.state = np.zeros(count, state_dtype(len(self.robot.joint_names), extra_fields))
-        self.streams = Streams(count)
+    def __init__(self, simulator: Simulator, extra_fields: Fields = ()) -> None:
+        self.simulator, self.robot, self.count = simulator, simulator.scene.robot, simulator.count
+        self.state = np.zeros(self.count, state_dtype(len(self.robot.joint_names), extra_fields))
+        self.streams = Streams(self.count)
         model = self.simulator.model
         self._sole_radius = float(model.geom_size[model.body(self.robot.feet[0]).geomadr[0], 0])
 

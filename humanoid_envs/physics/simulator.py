@@ -123,7 +123,7 @@ class Simulator(Stateful):
 
     def with_scene(self, scene: Scene) -> "Simulator":
         """The same robots, as they are now, in a scene that has more geoms."""
-        other = Simulator(scene, self.count, self.threads)
+        other = type(self)(scene, *self._settings())
         saved = self.get_state()
         for name, values in self.changes.items():
             saved[f"model.{name}"] = np.repeat(getattr(other.model, name)[None], self.count, axis=0)
@@ -131,8 +131,12 @@ class Simulator(Stateful):
         other.set_state(saved)
         return other
 
+    def _settings(self) -> tuple[Any, ...]:
+        """The constructor's arguments after the scene."""
+        return self.count, self.threads
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Simulator, (self.scene, self.count, self.threads), self.get_state()
+        return type(self), (self.scene, *self._settings()), self.get_state()
 
     def __setstate__(self, saved: Arrays) -> None:
         self.set_state(saved)

@@ -75,7 +75,7 @@ class ContinualTask(Task):
 
     def __init__(self, config: ContinualConfig, count: int, threads: int) -> None:
         self.config = config
-        self.robots = Robots(Scene(G1, NORMAL_FRICTION), count, threads)
+        self.robots = Robots(config.simulator(Scene(G1, NORMAL_FRICTION), count, threads))
         self.commands = Commands(config.commands, self.robots)
         self.rewards = Rewards(configure(REWARDS, config.rewards), self.robots, scale=self.dt)
         self.observations = Observations((*BODY, GAIT_CLOCK), self.robots, config.observation_noise)

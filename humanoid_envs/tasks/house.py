@@ -64,7 +64,7 @@ class _InHouse(Task):
     def __init__(self, config: HouseJointsConfig, count: int, threads: int) -> None:
         self.config = config
         self.episodes = Episodes(config.house, config.tier, config.split, count)
-        self.robots = Robots(Scene(H1, FRICTION, obstacles=POOL), count, threads, FIELDS)
+        self.robots = Robots(config.simulator(Scene(H1, FRICTION, obstacles=POOL), count, threads), FIELDS)
         self.obstacles = Obstacles(self.robots, self.episodes)
         self.referee = Referee(self.robots, self.episodes)
         self.rewards = Rewards(configure(REWARDS, config.rewards), self.robots, scale=1.0)

@@ -14,13 +14,14 @@ from humanoid_envs.errors import unknown
 from humanoid_envs.locomotion.observations import LIMIT, Observations
 from humanoid_envs.locomotion.rewards import Rewards
 from humanoid_envs.locomotion.robots import ACTION_SCALE, Robots
+from humanoid_envs.physics.backends import BackendConfig
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot, display_spec
 from humanoid_envs.robots.skins import Skin, check_installed
 from humanoid_envs.stateful import Stateful
 
 
-class TaskConfig(Config):
+class TaskConfig(BackendConfig):
     """The options that every task has."""
 
     rewards: Mapping[str, Any] = {}  # Changes to the task's table of reward terms.

@@ -65,7 +65,7 @@ class VelocityTask(Task):
 
     def __init__(self, config: VelocityConfig, count: int, threads: int) -> None:
         self.config = config
-        self.robots = Robots(Scene(H1, FRICTION), count, threads)
+        self.robots = Robots(config.simulator(Scene(H1, FRICTION), count, threads))
         self.commands = Commands(config.commands, self.robots)
         self.disturbances = Disturbances(config, self.robots)
         self.rewards = Rewards(configure(REWARDS, config.rewards), self.robots, scale=self.dt)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.distributions import kl_divergence
 
 from humanoid_agents.ppo.config import PPOConfig
-from humanoid_agents.ppo.cpu import fast_products, one_thread
+from humanoid_agents.ppo.devices import fast_products, find_device, one_thread
 from humanoid_agents.ppo.export import export_actor
 from humanoid_agents.ppo.networks import ActorCritic
 from humanoid_agents.ppo.optimizer import Optimizer
@@ -49,9 +49,9 @@ def advantages(
 class PPO:
     """Call `iterate` until `steps` is what you want to spend."""
 
-    def __init__(self, envs: VectorEnv, config: PPOConfig, seed: int = 0) -> None:
-        self.envs, self.config = envs, config
-        self.collector = Collector(envs, training_seed(seed))
+    def __init__(self, envs: VectorEnv, config: PPOConfig, seed: int = 0, device: str = "cpu") -> None:
+        self.envs, self.config, self.device = envs, config, find_device(device)
+        self.collector = Collector(envs, training_seed(seed), self.device)
         mirrors = getattr(envs.unwrapped, "mirrors", None) if config.mirror else {}
         if mirrors is None:
             raise InputError("mirror=true needs an env with mirror maps: `envs.unwrapped.mirrors`.")
@@ -59,9 +59,9 @@ class PPO:
             torch.manual_seed(training_seed(seed, 1))
             sizes = self.collector.obs.shape[1], self.collector.critic_obs.shape[1]
             used = {name: mirrors[name] for name in ("observation", "action") if mirrors}
-            self.model = ActorCritic(config, *sizes, envs.single_action_space, used)
+            self.model = ActorCritic(config, *sizes, envs.single_action_space, used).to(self.device)
         self.optimizer = Optimizer(self.model, muon=config.optimizer == "muon")
-        self.generator = torch.Generator().manual_seed(training_seed(seed, 2))
+        self.generator = torch.Generator(self.device).manual_seed(training_seed(seed, 2))
         self.steps = 0  # Env steps so far, summed over the envs.
         self.learning_rate = config.learning_rate
 
@@ -91,15 +91,14 @@ class PPO:
         critic_obs = model.critic_norm(rollout.critic_obs)
         values = model.value(critic_obs)
         value, next_value = values[:-1], values[1:].clone()
-        next_value[rollout.ended] = model.value(
-            model.critic_norm(rollout.final_critic_obs)
-        )  # Time-outs bootstrap.
+        final_value = model.value(model.critic_norm(rollout.final_critic_obs))
+        next_value[rollout.ended] = final_value  # Time-outs bootstrap.
         next_value[rollout.terminated] = 0
         reward = config.reward_scale * rollout.reward
-        advantage = advantages(reward, value, next_value, rollout.ended, config.gamma, config.gae_lambda)[
-            valid
-        ]
-        mean, action, value = rollout.mean[valid], rollout.action[valid], value[valid]
+        advantage = advantages(reward, value, next_value, rollout.ended, config.gamma, config.gae_lambda)
+        mean, action, value, advantage = (
+            each[valid] for each in (rollout.mean, rollout.action, value, advantage)
+        )
         return Samples(
             obs=model.obs_norm(rollout.obs[valid]),
             critic_obs=critic_obs[:-1][valid],
@@ -114,9 +113,8 @@ class PPO:
     def _learn(self, samples: Samples, kl_target: float) -> dict[str, float]:
         old_log_std, records = self.model.log_std.detach().clone(), []
         for _ in range(self.config.epochs):
-            for rows in torch.randperm(len(samples.obs), generator=self.generator).chunk(
-                self.config.minibatches
-            ):
+            order = torch.randperm(len(samples.obs), generator=self.generator, device=self.device)
+            for rows in order.chunk(self.config.minibatches):
                 minibatch = Samples(*(column.index_select(0, rows) for column in samples))
                 records.append(self._update(minibatch, old_log_std, kl_target))
         names = ("policy_loss", "value_loss", "entropy", "kl")
@@ -161,12 +159,11 @@ class PPO:
 
     def weights(self) -> Arrays:
         """Copies of the actor, critic, normalisers and mirror maps."""
-        return {name: tensor.numpy().copy() for name, tensor in self.model.state_dict().items()}
+        return _saved(self.model.state_dict())
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Go on from the `weights()` of networks of the same shapes."""
-        for name, tensor in self.model.state_dict().items():
-            restore(tensor.numpy(), weights, name)
+        _load(self.model.state_dict(), weights)
 
     def export(self, path: Path, metadata: Mapping[str, Any] | None = None) -> None:
         """Write the actor as an ONNX policy."""
@@ -179,10 +176,7 @@ class PPO:
             "learning_rate": np.array(self.learning_rate),
             "generator": self.generator.get_state().numpy(),
             **prefixed("model", self.weights()),
-            **prefixed(
-                "optimizer",
-                {name: tensor.numpy().copy() for name, tensor in self.optimizer.tensors().items()},
-            ),
+            **prefixed("optimizer", _saved(self.optimizer.tensors())),
         }
         envs: Any = self.envs.unwrapped
         if hasattr(envs, "get_state"):
@@ -194,9 +188,18 @@ class PPO:
         self.set_weights(section("model", saved))
         self.steps, self.learning_rate = int(saved["steps"]), float(saved["learning_rate"])
         self.generator.set_state(torch.tensor(saved["generator"]))
-        for name, tensor in self.optimizer.tensors().items():
-            restore(tensor.numpy(), saved, f"optimizer.{name}")
+        _load(self.optimizer.tensors(), section("optimizer", saved))
         envs: Any = self.envs.unwrapped
         if hasattr(envs, "set_state"):
             envs.set_state(section("envs", saved))
             self.collector.set_state(section("collector", saved))
+
+
+def _saved(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
+
+
+def _load(tensors: Mapping[str, Tensor], saved: Mapping[str, np.ndarray]) -> None:
+    for name, array in _saved(tensors).items():
+        restore(array, saved, name)
+        tensors[name].copy_(torch.from_numpy(array))

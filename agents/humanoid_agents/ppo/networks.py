@@ -106,7 +106,8 @@ class ActorCritic(nn.Module):
     def sample(self, mean: Tensor, generator: torch.Generator) -> Tensor:
         if self.discrete:
             return torch.multinomial(mean.softmax(-1), 1, generator=generator)[:, 0]
-        return torch.addcmul(mean, self.log_std.exp(), torch.randn(mean.shape, generator=generator))
+        noise = torch.randn(mean.shape, generator=generator, device=mean.device)
+        return torch.addcmul(mean, self.log_std.exp(), noise)
 
     def value(self, critic_obs: Tensor) -> Tensor:
         return self.critic(critic_obs)[..., 0]

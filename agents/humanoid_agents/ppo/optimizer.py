@@ -42,8 +42,8 @@ class Optimizer:
         self.state: dict[str, list[Tensor]] = {
             "first": [torch.zeros_like(p) for p in self._adam],
             "second": [torch.zeros_like(p) for p in self._adam],
-            "steps": [torch.zeros(()) for _ in self._adam],
-            **{name: [torch.zeros(len(group), *group[0].shape)] for name, group in self._muon.items()},
+            "steps": [p.new_zeros(()) for p in self._adam],
+            **{name: [group[0].new_zeros(len(group), *group[0].shape)] for name, group in self._muon.items()},
         }
 
     @torch.no_grad()

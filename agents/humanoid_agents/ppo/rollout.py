@@ -39,12 +39,12 @@ class Collector(Stateful):
 
     STATE = ("obs", "critic_obs", "resetting", "returns", "lengths")
 
-    def __init__(self, envs: VectorEnv, seed: int) -> None:
+    def __init__(self, envs: VectorEnv, seed: int, device: torch.device) -> None:
         space = envs.single_observation_space
         parts = space.values() if isinstance(space, gym.spaces.Dict) else [space]
         if not all(isinstance(part, gym.spaces.Box) for part in parts):
             raise InputError(f"PPO needs Box observations or a Dict of them, got {space}.")
-        self.envs = envs
+        self.envs, self.device = envs, device
         self.mode = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self.obs, self.critic_obs = _views(*envs.reset(seed=seed))
         self.resetting = np.zeros(envs.num_envs, bool)
@@ -54,24 +54,33 @@ class Collector(Stateful):
         self, act: Callable[[Tensor], tuple[Tensor, Tensor]], horizon: int
     ) -> tuple[Rollout, dict[str, float]]:
         """`horizon` steps of every env under `act(obs) -> mean, action`, and figures for the log."""
-        rows, finals, logged = [], [], []
+        large, small, finals, logged = (
+            [],
+            [],
+            [],
+            [],
+        )  # The large go to the device at once, and are stacked there.
         episodes: list[tuple[float, float, bool]] = []
         for _ in range(horizon):
-            obs, critic_obs, valid = self.obs, self.critic_obs, ~self.resetting
-            mean, action = (tensor.numpy() for tensor in act(torch.from_numpy(obs)))
-            reward, terminated, ended, final, info = self._step(action)
-            rows.append((obs, critic_obs, mean, action, reward.astype(np.float32), terminated, ended, valid))
+            obs, critic_obs, valid = self._tensor(self.obs), self._tensor(self.critic_obs), ~self.resetting
+            mean, action = act(obs)
+            reward, terminated, ended, final, info = self._step(action.numpy(force=True))
+            large.append((obs, critic_obs, mean, action))
+            small.append((reward.astype(np.float32), terminated, ended, valid))
             finals.append(final)
             logged.append(_loggable(info))
             self.returns += reward * valid
             self.lengths += valid
             episodes += zip(self.returns[ended], self.lengths[ended], terminated[ended], strict=True)
             self.returns[ended] = self.lengths[ended] = 0
-        columns = [list(column) for column in zip(*rows, strict=True)]
-        columns[1].append(self.critic_obs)
-        arrays = [*map(np.stack, columns), np.concatenate(finals)]
-        rollout = Rollout(*map(torch.from_numpy, arrays))
+        columns = [list(column) for column in zip(*large, strict=True)]
+        columns[1].append(self._tensor(self.critic_obs))
+        arrays = [*map(np.stack, zip(*small, strict=True)), np.concatenate(finals)]
+        rollout = Rollout(*map(torch.stack, columns), *map(self._tensor, arrays))
         return rollout, _figures(rollout, episodes, logged)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     def _step(
         self, action: np.ndarray

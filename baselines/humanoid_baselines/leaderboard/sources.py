@@ -10,7 +10,7 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, load_policy, locate
 from humanoid_envs.scoring.agents import named_factories, names_policy_file
 
-SAME_TASK = ("critic_observation", "skin")  # Env options that leave the task as it is.
+SAME_TASK = ("critic_observation", "skin", "backend", "device")  # Env options that leave the task as it is.
 
 
 @dataclass

@@ -105,8 +105,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _of_lifetime(result: dict[str, Any], curve: Path) -> dict[str, Any]:
-    """A lifetime is its own training."""
+    """Take a lifetime's curve and cost out of its result, as fields of its `Seed`."""
     points = result.pop("curve")
     write_curve(curve, "good_share", points)
-    steps = points[-1][0]
-    return {"curve": curve.name, "steps": steps, "core_seconds": round(steps / result["steps_per_second"], 1)}
+    return {"curve": curve.name, "steps": points[-1][0], "core_seconds": result.pop("core_seconds")}

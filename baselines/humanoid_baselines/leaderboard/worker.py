@@ -4,6 +4,7 @@ import faulthandler
 import json
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,13 @@ def score(job: dict[str, Any]) -> list[dict[str, Any]]:
         options["walker"] = Path(job["walker"])
     if job["is_data"]:
         _try_once(agent, job["env_id"], job["answer_seconds"])
-    return [evaluate(job["track"], agent, **options, **each) for each in job["rounds"]]
+    results = []
+    for each in job["rounds"]:
+        start = time.process_time()
+        results.append(evaluate(job["track"], agent, **options, **each))
+        if job["track"] == "continual":  # A lifetime is its own training, so its cost goes on the board.
+            results[-1]["core_seconds"] = round(time.process_time() - start, 1)
+    return results
 
 
 def _try_once(policy: Path, env_id: str, seconds: float) -> None:

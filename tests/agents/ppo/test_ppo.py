@@ -71,7 +71,9 @@ def test_critic_bootstraps_from_its_own_last_view_in_every_mode():
             "H1Velocity-v0", 2, autoreset_mode=mode, max_episode_steps=3, critic_observation=True
         )
         finals.append(
-            Collector(envs, 0).collect(lambda obs: (torch.zeros(2, 19),) * 2, 3)[0].final_critic_obs
+            Collector(envs, 0, torch.device("cpu"))
+            .collect(lambda obs: (torch.zeros(2, 19),) * 2, 3)[0]
+            .final_critic_obs
         )
     assert finals[0].shape == (2, 77)
     assert all(torch.equal(final, finals[0]) for final in finals)

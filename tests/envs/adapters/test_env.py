@@ -105,7 +105,8 @@ def test_bad_action_is_refused_and_changes_nothing(action, cause):
         ({"commands": {"forward": (1, 0)}}, "low to high"),
         ({"friction": (0, 1)}, "friction"),
         ({"trunk_mass": (-20, 0)}, "trunk of 17.789 kg"),
-        ({"backend": "gpu"}, "Unknown backend"),
+        ({"backend": "gpu"}, "backend: .*'cpu' or 'warp'"),
+        ({"device": "cuda"}, 'needs backend="warp"'),
     ],
 )
 def test_bad_option_names_its_cause(options, cause):

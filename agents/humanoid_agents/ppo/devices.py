@@ -1,9 +1,22 @@
-"""Settings that make torch quick on a CPU. Each is put back afterwards."""
+"""Where torch runs, and settings that make it quick on a CPU. Each is put back afterwards."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+
+from humanoid_envs.errors import InputError
+
+
+def find_device(name: str) -> torch.device:
+    """The CPU or a CUDA device, if it is there."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if name != "cpu" else []
+    if name not in ("cpu", *gpus) and not (name == "cuda" and gpus):
+        raise InputError(
+            f"torch {torch.__version__} finds no device {name!r} here, only {', '.join(['cpu', *gpus])}. "
+            "A GPU needs an NVIDIA driver and a CUDA build of torch."
+        )
+    return torch.device(name)
 
 
 @contextmanager

@@ -1,0 +1,90 @@
+"""One control step of a batch on MuJoCo Warp, as a function from host arrays to host arrays."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+
+import mujoco
+import mujoco_warp as mjw
+import numpy as np
+import warp as wp
+
+from humanoid_envs.errors import InputError
+from humanoid_envs.physics.scene import SUBSTEPS
+from humanoid_envs.stateful import Arrays
+
+wp.config.log_level = wp.LOG_WARNING  # It would greet, and list its kernels, on standard output.
+
+INPUTS = ("qpos", "qvel", "qacc_warmstart", "ctrl")
+FIELDS = [
+    field.name for field in dataclasses.fields(mjw.Model) if getattr(field.type, "shape", ())[:1] == ("*",)
+]
+_FLAGS = mjw.OverflowType
+_NOT_BUFFERS = _FLAGS.ITERATIONS | _FLAGS.LS_ITERATIONS | _FLAGS.BADQACC
+
+
+def find_device(name: str | None) -> str:
+    """The device of this name. With none, a GPU if there is one, and else the CPU."""
+    if name is None:
+        return wp.get_preferred_device().alias
+    known = [device.alias for device in wp.get_devices()]
+    if name not in known and not (name == "cuda" and wp.is_cuda_available()):
+        raise InputError(
+            f"Warp finds no device {name!r} here, only {', '.join(known)}. Check the GPU's driver."
+        )
+    return wp.get_device(name).alias
+
+
+def buffer_sizes(model: mujoco.MjModel) -> dict[str, int]:
+    """Room for every geom to lie flat on the floor while every joint is at a limit."""
+    kinds = model.geom_type[model.geom_contype > 0].tolist()
+    points = {mujoco.mjtGeom.mjGEOM_SPHERE.value: 1, mujoco.mjtGeom.mjGEOM_CAPSULE.value: 2}
+    contacts = sum(points.get(kind, 4) for kind in kinds)
+    return {"nconmax": contacts, "njmax": 4 * contacts + model.njnt}
+
+
+class WarpDevice:
+    """`own_fields` are the model fields that each robot has its own values of."""
+
+    def __init__(self, model: mujoco.MjModel, count: int, own_fields: list[str], device: str) -> None:
+        self.own_fields, self._device, self._graph = own_fields, wp.get_device(device), None
+        model = copy.copy(model)
+        model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)  # Warp has no such phase.
+        with wp.ScopedDevice(self._device):
+            self._model = mjw.put_model(model, dict.fromkeys(own_fields, count))
+            self._model.opt.warn_overflow = False  # `step` raises instead.
+            self._data = mjw.make_data(model, count, **buffer_sizes(model))
+            self._sensors = wp.zeros((SUBSTEPS, count, model.nsensordata), float)
+            self._qvel = wp.zeros((SUBSTEPS, count, model.nv), float)
+
+    def set_fields(self, fields: Mapping[str, np.ndarray]) -> None:
+        for name, values in fields.items():
+            getattr(self._model, name).assign(values.astype(np.float32))
+
+    def step(self, inputs: Mapping[str, np.ndarray]) -> Arrays:
+        """From `INPUTS`, in float32, to the next state. The two traces have the substeps first."""
+        data = self._data
+        with wp.ScopedDevice(self._device):
+            for name in INPUTS:
+                getattr(data, name).assign(inputs[name])
+            if self._graph is None:
+                with wp.ScopedCapture() as capture:  # Replaying saves launching each kernel from Python.
+                    self._substeps()
+                self._graph = capture.graph
+            wp.capture_launch(self._graph)
+        flags = data.overflow.numpy()
+        if full := _FLAGS(int(np.bitwise_or.reduce(flags))) & ~_NOT_BUFFERS:
+            raise RuntimeError(f"MuJoCo Warp's buffers overflowed ({full.name}), so contacts were lost.")
+        return {
+            **{name: getattr(data, name).numpy() for name in ("qpos", "qacc_warmstart", "actuator_force")},
+            "sensor_trace": self._sensors.numpy(),
+            "qvel_trace": self._qvel.numpy(),
+            "diverged": flags & int(_FLAGS.BADQACC) != 0,
+        }
+
+    def _substeps(self) -> None:
+        self._data.overflow.zero_()
+        for k in range(SUBSTEPS):
+            mjw.step(self._model, self._data)
+            wp.copy(self._sensors[k], self._data.sensordata)
+            wp.copy(self._qvel[k], self._data.qvel)
