@@ -59,8 +59,8 @@ def run(script, *words, python=sys.executable, **variables):
 
 
 def stepping(peer_python):
-    for robots in (None, 256, 4096):
-        ours = measure(ENV_ID, robots, THREADS, seconds=2)
+    for interface, robots in (("make", 1), ("make_vec", 256), ("make_vec", 4096)):
+        ours = measure(ENV_ID, interface, robots, THREADS, seconds=2)
         (peer,) = run(PEER, min(ours["robots"], PEER_MOST), ours["threads"], python=peer_python)
         rate = ours["steps_per_second"]
         yield ours["interface"], ours["robots"], rate, ours["share_of_bare"], peer, rate / peer

@@ -23,6 +23,7 @@ class RslRlVecEnv(VecEnv):
         # The house envs have no step limit, so there is none to start part of the way through.
         self.max_episode_length = self._native.max_episode_steps or 1
         self.cfg = self._native.describe()
+        self._log_keys = [f"/reward/{name}" for name in self._native.reward_weights]
         self._obs = self._grouped(*envs.reset(seed=seed))
 
     @property
@@ -41,16 +42,16 @@ class RslRlVecEnv(VecEnv):
         obs, reward, terminated, truncated, info = self._envs.step(actions.detach().cpu().numpy())
         ended, terms = terminated | truncated, info["reward_terms"]
         self._obs = final = self._grouped(obs, info)
-        if ended.any():
+        if "final_obs" in info:
             last = map_obs(np.copy, obs)
             for i in np.flatnonzero(ended):
                 map_obs(lambda batch, row, i=i: np.copyto(batch[i], row), last, info["final_obs"][i])
             final = self._grouped(last, info["final_info"])
-        means = np.mean(list(terms.values()), axis=1).tolist()
+        means = (np.array(list(terms.values())).sum(axis=1) / self.num_envs).tolist()
         extras = {
             "time_outs": torch.from_numpy(truncated & ~terminated),
             "final_obs": final,
-            "log": {f"/reward/{name}": mean for name, mean in zip(terms, means, strict=True)},
+            "log": dict(zip(self._log_keys, means, strict=True)),
         }
         return self._obs, torch.from_numpy(reward.astype(np.float32)), torch.from_numpy(ended), extras
 

@@ -1,24 +1,25 @@
 """A same-step vector env as Stable-Baselines3's `VecEnv`."""
 
+import time
+from collections.abc import Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
-from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from humanoid_envs.errors import InputError
-
-_STATS = "monitor"  # Not "episode", which a wrapper of the user's may have taken.
 
 
 class SB3VecEnv(VecEnv):
     """The robots are one env, so attributes and methods are those of the whole batch."""
 
     def __init__(self, envs: VectorEnv, seed: int | None = None) -> None:
-        self._envs = RecordEpisodeStatistics(envs, stats_key=_STATS)
+        self._envs, self._began = envs, time.time()
+        self._returns, self._steps, self._first_steps = np.zeros(envs.num_envs), 0, [0] * envs.num_envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         if seed is not None:
             self.seed(seed)
@@ -28,6 +29,7 @@ class SB3VecEnv(VecEnv):
             raise InputError("Reset options must be the same for all robots.")
         obs, info = self._envs.reset(seed=self._seeds[0], options=self._options[0])
         self.reset_infos = _by_robot(info)
+        self._returns[:], self._first_steps = 0, [self._steps] * self.num_envs
         self._reset_seeds()
         self._reset_options()
         return obs
@@ -38,14 +40,24 @@ class SB3VecEnv(VecEnv):
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         obs, reward, terminated, truncated, info = self._envs.step(self._actions)
         ended = terminated | truncated
-        final_obs, final_info, stats = (info.pop(key, {}) for key in ("final_obs", "final_info", _STATS))
+        self._returns += reward
+        self._steps += 1
+        final_obs, final_info = info.pop("final_obs", ()), info.pop("final_info", None)
         info["TimeLimit.truncated"] = truncated & ~terminated
         infos = _by_robot(info)
-        if len(robots := np.flatnonzero(ended)):
-            for i, last in zip(robots, _by_robot(final_info | {"episode": stats}, robots), strict=True):
+        if final_info:
+            for i, last in zip(ended.nonzero()[0].tolist(), _by_robot(final_info, ended), strict=True):
                 self.reset_infos[i] = infos[i]
-                infos[i] = infos[i] | last | {"terminal_observation": final_obs[i]}
+                infos[i] = (
+                    infos[i] | last | {"terminal_observation": final_obs[i], "episode": self._episode(i)}
+                )
         return obs, reward.astype(np.float32), ended, infos
+
+    def _episode(self, robot: int) -> dict[str, float]:
+        """Close a robot's episode, and describe it as a `Monitor` does."""
+        total, length = float(self._returns[robot]), self._steps - self._first_steps[robot]
+        self._returns[robot], self._first_steps[robot] = 0, self._steps
+        return {"r": total, "l": length, "t": time.time() - self._began}
 
     def close(self) -> None:
         self._envs.close()
@@ -75,14 +87,35 @@ class SB3VecEnv(VecEnv):
         return self._envs.unwrapped
 
 
-def _by_robot(info: dict[str, Any], robots: Any = slice(None)) -> list[dict[str, Any]]:
+class _Row(Mapping[str, Any]):
+    """One robot's part of a dict of arrays, read on use: real dicts of the reward terms would slow every step."""
+
+    __slots__ = ("_columns", "_robot")
+
+    def __init__(self, columns: dict[str, np.ndarray], robot: int) -> None:
+        self._columns, self._robot = columns, robot
+
+    def __getitem__(self, key: str) -> Any:
+        return self._columns[key][self._robot]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def _by_robot(info: dict[str, Any], robots: np.ndarray | None = None) -> list[dict[str, Any]]:
     """A dict of arrays as a list of dicts. Gymnasium's `DictInfoToList` fills in one value at a time."""
-    keys = [key for key in info if not key.startswith("_")]
-    rows = zip(*(_column(info[key], robots) for key in keys), strict=True)
-    return [dict(zip(keys, row, strict=True)) for row in rows]
-
-
-def _column(values: Any, robots: Any) -> list[Any]:
-    if isinstance(values, dict):
-        return _by_robot(values, robots)
-    return values[robots].tolist() if values.ndim == 1 else list(values[robots])
+    columns: dict[str, Any] = {}
+    for key, values in info.items():
+        if isinstance(values, dict):
+            rows = range(len(info[f"_{key}"])) if robots is None else robots.nonzero()[0]
+            columns[key] = map(_Row, repeat(values), rows)
+        elif key[0] != "_":
+            chosen = values if robots is None else values[robots]
+            columns[key] = chosen.tolist() if chosen.ndim == 1 else chosen
+    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))

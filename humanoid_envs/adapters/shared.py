@@ -32,6 +32,8 @@ def make_task(env_id: str, count: int, threads: int, options: Mapping[str, Any])
 def map_obs(function: Callable[..., Any], *observations: Any) -> Any:
     """Apply a function to observations that are arrays, or to each entry of those that are dicts."""
     if isinstance(observations[0], dict):
+        if len(observations) == 1:  # Every step comes here, and this is three times as quick.
+            return {key: function(part) for key, part in observations[0].items()}
         return {key: function(*(obs[key] for obs in observations)) for key in observations[0]}
     return function(*observations)
 

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numba import njit
 
 from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
 from humanoid_envs.errors import InputError, unknown
@@ -46,7 +47,7 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._elapsed = np.zeros(num_envs, np.int64)
-        self._ended = np.zeros(num_envs, bool)
+        self._ended, self._all = np.zeros(num_envs, bool), np.ones(num_envs, bool)
         self._obs: Any = None  # The latest observations, which a partial reset repeats for the other robots.
 
     @property
@@ -76,33 +77,30 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._obs is None:
             raise ResetNeeded("Call reset() before step().")
-        waiting = self._ended.copy()
-        if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
             raise ResetNeeded(
-                f"Robot {waiting.argmax()} has ended: call reset(options={{'reset_mask': ...}})."
+                f"Robot {self._ended.argmax()} has ended: call reset(options={{'reset_mask': ...}})."
             )
-        active = ~waiting
+        active = ~self._ended
         shape = (self.num_envs, *self.task.action_space.shape)
         obs, reward, terminated, truncated, terms = self.task.step(as_action(actions, shape), active)
-        self._elapsed += active
-        if self.max_episode_steps:
-            truncated |= active & (self._elapsed >= self.max_episode_steps)
-        self._ended = ended = terminated | truncated
+        limit = self.max_episode_steps or 0
+        endings, waiting = _count_step(self._elapsed, self._ended, limit, terminated, truncated)
         info = {
             "reward_terms": dict(zip(self.task.rewards.names, terms, strict=True)),
-            "diverged": self._report_divergence(terminated),
+            "diverged": self._report_divergence(terminated) if endings else terminated.copy(),
         }
         final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
-            last_obs = np.full(self.num_envs, None, object)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and endings:
+            ended, last_obs = self._ended.copy(), np.full(self.num_envs, None, object)
             for i in np.flatnonzero(ended):
                 last_obs[i] = map_obs(lambda batch, i=i: batch[i].copy(), obs)
             final_info = _with_masks(info | self.task.info(), ended)
             final = _with_masks({"final_obs": last_obs, "final_info": final_info}, ended)
-            waiting = ended.copy()
-        if waiting.any():
-            obs = self._restart(waiting, {}, obs)
-        info = _with_masks(info | self.task.info(), np.ones(self.num_envs, bool)) | final
+            obs = self._restart(ended, {}, obs)
+        elif waiting:
+            obs = self._restart(~active, {}, obs)
+        info = _with_masks(info | self.task.info(), self._all) | final
         return self._hand_over(obs), reward, terminated, truncated, info
 
     def _seeds(self, seed: Any) -> list[int | None]:
@@ -128,7 +126,7 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         self._obs = obs
         if self.render_mode == "human":
             self._draw()
-        return map_obs(np.copy, obs)
+        return map_obs(np.ndarray.copy, obs)
 
     def get_state(self) -> Arrays:
         if self._obs is None:
@@ -149,6 +147,23 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._close_screen()
+
+
+@njit(cache=True)
+def _count_step(
+    elapsed: np.ndarray, ended: np.ndarray, limit: int, terminated: np.ndarray, truncated: np.ndarray
+) -> tuple[int, int]:
+    """Apply the limit, if above 0. Returns how many robots end now, and how many sat out as they had ended."""
+    endings = waiting = 0
+    for i in range(len(elapsed)):
+        if ended[i]:
+            waiting += 1
+        else:
+            elapsed[i] += 1
+            truncated[i] |= 0 < limit <= elapsed[i]
+            ended[i] = terminated[i] or truncated[i]
+            endings += int(ended[i])
+    return endings, waiting
 
 
 def _with_masks(info: dict[str, Any], mask: np.ndarray) -> dict[str, Any]:

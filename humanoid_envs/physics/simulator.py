@@ -58,6 +58,7 @@ class Simulator(Stateful):
         self.qpos, self.qvel, self.ctrl = batch.bind("qpos"), batch.bind("qvel"), batch.bind("ctrl")
         self.torque, self.warnings = batch.bind("actuator_force"), batch.warning
         self.geom_centres = batch.bind("geom_xpos") if scene.obstacles else np.zeros((count, 0, 3))
+        self.first_obstacle = self.model.ngeom - scene.obstacles  # They are the last geoms.
         self._sensordata = batch.bind("sensordata")
         self.qvel_trace = np.zeros((count, SUBSTEPS, self.model.nv))
         self._trace = {

@@ -36,20 +36,23 @@ def ranked_schedule(seed: int) -> list[Phase]:
 
 
 def score(
-    agent: Any, seed: int = 0, schedule: Any = None, progress: Progress = no_progress, curve: bool = False
+    agent: Any,
+    seed: int = 0,
+    schedule: Any = None,
+    progress: Progress = no_progress,
+    controls: bool = True,
+    curve: bool = False,
 ) -> dict[str, Any]:
     """Live the seed's ranked schedule, or another, with both controls and the measure of forgetting."""
     life = Lifetime(agent, ranked_schedule(seed) if schedule is None else schedule, seed)
-    controls = control_scores(agent, life.schedule, seed)
+    frozen = control_scores(agent, life.schedule, seed) if controls else {}
     phases, probes = life.schedule.phases, []
     for number, end in enumerate(life.schedule.starts[1:], start=1):
         while life.steps < end:
             life.live_episode()
             progress(life.steps, life.schedule.steps)
-        policy, met = (
-            life.learner.frozen(),
-            {phase.condition.name: phase.condition for phase in phases[:number]},
-        )
+        policy = life.learner.frozen()
+        met = {phase.condition.name: phase.condition for phase in phases[:number]}
         probes.append(
             {name: _share_good(_live(policy, [(each, PROBE_STEPS)], seed)) for name, each in met.items()}
         )
@@ -62,7 +65,7 @@ def score(
         "seed": seed,
         **result,
         "forgetting": forgetting,
-        **controls,
+        **frozen,
         **({"curve": learning_curve(life.episodes)} if curve else {}),
     }
 

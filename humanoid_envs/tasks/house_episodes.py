@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ class Episodes(Stateful):
 
     def distances(self, mask: np.ndarray, positions: np.ndarray) -> list[float]:
         """The length of the shortest path to its goal, in m, for each robot in `mask`."""
-        robots, points = np.flatnonzero(mask).tolist(), positions[mask].tolist()
+        robots, points = mask.nonzero()[0].tolist(), positions[mask].tolist()
         return [self.goals[robot].distance(x, y) for robot, (x, y, _) in zip(robots, points, strict=True)]
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
@@ -80,12 +81,17 @@ class Episodes(Stateful):
             raise InputError("The saved state is of another house or split. Make the env with the same ones.")
         super().set_state(saved)
         columns = [self.recipes[name].tolist() for name in ("seed", "tier", "room", "xy", "origin")]
+
+        @cache  # Robots may be copies of one another.
+        def rebuild(seed: int, tier: int, room: int, xy: Point, origin: Point) -> tuple[House, Goal]:
+            house = self.fixed or generate_house(seed, tier, self._split)
+            return house, make_goal(house, list(house.rooms)[room] if room >= 0 else xy, origin)
+
         for robot, (seed, tier, room, xy, origin) in enumerate(zip(*columns, strict=True)):
             if tier:  # 0 before the first reset.
-                house, origin = self.fixed or generate_house(seed, tier, self._split), (origin[0], origin[1])
+                house, goal = rebuild(seed, tier, room, tuple(xy), tuple(origin))
                 self._enter(robot, house)
-                target = list(house.rooms)[room] if room >= 0 else xy
-                self._aim(robot, make_goal(house, target, origin), origin)
+                self._aim(robot, goal, origin)
 
     def _enter(self, robot: int, house: House) -> None:
         self.houses[robot] = house

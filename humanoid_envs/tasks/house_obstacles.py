@@ -52,16 +52,13 @@ class Obstacles:
 
     def follow(self) -> None:
         """Before a control step: fill the pools of robots that have moved on, and arm the boxes in reach."""
-        moved = self.robots.state["base_pos"][:, :2] - self._centres
-        due = np.hypot(moved[:, 0], moved[:, 1]) > SLACK
-        if due.any():
+        due, count = _moved_on(self.robots.state, self._centres, SLACK)
+        if count:
             self.fill(due, self.robots.state["base_pos"][due])
         simulator = self.robots.simulator
-        pos, quat, size, affinity = (
-            simulator.field(f"geom_{name}") for name in ("pos", "quat", "size", "conaffinity")
-        )
-        first, model = simulator.model.geom("obstacle_0").id, simulator.model
-        _arm(pos, quat, size, affinity, first, simulator.geom_centres, model.geom_rbound, SWING, OBSTACLE)
+        field, radii = simulator.field, simulator.model.geom_rbound
+        pool = field("geom_pos"), field("geom_quat"), field("geom_size"), field("geom_conaffinity")
+        _arm(*pool, simulator.first_obstacle, simulator.geom_centres, radii, SWING, OBSTACLE)
 
     def fill(self, mask: np.ndarray, positions: np.ndarray) -> None:
         """Fill the pools of the robots in `mask` round their positions, which have x and y first."""
@@ -73,11 +70,20 @@ class Obstacles:
         if near.shape[1] > simulator.scene.obstacles:
             larger = replace(simulator.scene, obstacles=near.shape[1] * 5 // 4)
             self.robots.simulator = simulator = simulator.with_scene(larger)
-        first, size = simulator.model.geom("obstacle_0").id, simulator.scene.obstacles
+        first, size = simulator.first_obstacle, simulator.scene.obstacles
         rows = np.full((len(near), size), -1)
         rows[:, : near.shape[1]] = near
         for name, values in box_geoms(boxes, rows).items():
             simulator.field(name)[mask, first : first + size] = values
+
+
+@njit(cache=True)
+def _moved_on(state: np.ndarray, centres: np.ndarray, slack: float) -> tuple[np.ndarray, int]:
+    """The robots that are further than `slack` from where their pools were filled, and their number."""
+    due = np.zeros(len(state), np.bool_)
+    for i, robot in enumerate(state):
+        due[i] = np.hypot(robot["base_pos"][0] - centres[i, 0], robot["base_pos"][1] - centres[i, 1]) > slack
+    return due, due.sum()
 
 
 @njit(cache=True)

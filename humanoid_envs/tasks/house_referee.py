@@ -72,8 +72,12 @@ class Referee(Stateful):
 
     def outcomes(self) -> np.ndarray:
         """For each robot "success", "fell" or "timeout"; None while its episode runs."""
-        state = self.robots.state
-        return _OUTCOMES[state["success"] + 2 * state["fell"] + 3 * state["timed_out"]]
+        return _OUTCOMES[_outcome_numbers(self.robots.state)]
+
+
+@njit(cache=True)
+def _outcome_numbers(state: np.ndarray) -> np.ndarray:
+    return np.array([robot["success"] + 2 * robot["fell"] + 3 * robot["timed_out"] for robot in state])
 
 
 @njit(cache=True)

@@ -53,7 +53,12 @@ def test_bench_reports_each_interface(humanoid):
     results = json.loads(
         humanoid("bench", "--env", "H1Velocity-v0", "--robots", 4, "--seconds", 0.01, "--json")[1]
     )["results"]
-    assert [(row["interface"], row["robots"]) for row in results] == [("make", 1), ("make_vec", 4)]
+    assert [(row["interface"], row["robots"]) for row in results] == [
+        ("make", 1),
+        ("make_vec", 4),
+        ("sb3", 4),
+        ("rsl_rl", 4),
+    ]
     assert all(row["steps_per_second"] > 0 < row["bare_steps_per_second"] for row in results)
 
 

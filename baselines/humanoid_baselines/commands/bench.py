@@ -1,32 +1,43 @@
 """Measure control steps a second through each interface, beside bare mujoco.batch."""
 
+from itertools import product
+
 from humanoid_baselines import machine
 from humanoid_baselines.commands.arguments import Parser, count, seconds
 from humanoid_baselines.commands.output import print_json, print_table, progress
-from humanoid_baselines.speed import measure
+from humanoid_baselines.speed import INTERFACES, installed_interfaces, measure
 from humanoid_envs.errors import unknown
 from humanoid_envs.physics.simulator import available_cores
 from humanoid_envs.registry import TASKS
 
 
 def run(parser: Parser, words: list[str]) -> None:
-    parser.add_argument("--env", nargs="+", default=list(TASKS), help="env ids (default: all)")
-    parser.add_argument(
-        "--robots", type=count, nargs="+", default=[256, 4096], help="sizes of the vector envs"
+    add = parser.add_argument
+    add("--env", nargs="+", default=list(TASKS), help="env ids (default: all)")
+    add(
+        "--interface",
+        nargs="+",
+        choices=INTERFACES,
+        default=installed_interfaces(),
+        help="(default: those installed)",
     )
-    parser.add_argument("--threads", type=count, default=available_cores())
-    parser.add_argument("--seconds", type=seconds, default=2.0, help="for each figure, at least")
-    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    add("--robots", type=count, nargs="+", default=[256, 4096], help="sizes of the vector envs")
+    add("--threads", type=count, nargs="+", default=[available_cores()])
+    add("--seconds", type=seconds, default=1.0, help="for each figure, at least")
+    add("--json", action="store_true", help="print one JSON object and nothing else")
     args = parser.parse_args(words)
     for env_id in args.env:
         if env_id not in TASKS:
             raise unknown("env", env_id, TASKS)
-    cases = [(env_id, robots) for env_id in args.env for robots in (None, *args.robots)]
+    cases = dict.fromkeys(  # One robot takes one thread, so some cases are the same.
+        (env_id, name, *((1, 1) if name == "make" else (robots, min(threads, robots))))
+        for env_id, name, robots, threads in product(args.env, args.interface, args.robots, args.threads)
+    )
     rows = []
     with progress("timing") as report:
-        for done, (env_id, robots) in enumerate(cases):
-            report(done, len(cases), env_id)
-            rows.append(measure(env_id, robots, args.threads, args.seconds))
+        for done, case in enumerate(cases):
+            report(done, len(cases), case[0])
+            rows.append(measure(*case, args.seconds))
     if args.json:
         print_json({"results": rows, "hardware": machine.hardware(), "versions": machine.versions()})
     else:

@@ -36,7 +36,7 @@ class Job:
         options: dict[str, Any] = {
             "velocity": {"num_threads": 1, "disturbed": False},
             "house": {"num_threads": 1, "joints": self.entry.env_id == JOINTS_ENV_ID},
-            "continual": {"curve": True},
+            "continual": {"curve": True, "controls": False},  # On the board, the controls are entries.
         }
         rounds = [{"seed": self.seed.seed} if track == "continual" else {"episodes": PUBLIC_EPISODES[track]}]
         if self.fresh_seed is not None:

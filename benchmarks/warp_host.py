@@ -1,0 +1,63 @@
+"""The host's share of a training step on the Warp backend. It needs no GPU, and says nothing of one's speed.
+
+    python benchmarks/warp_host.py
+
+PPO collects from 4,096 robots. What a GPU would do is timed apart and left out: Warp's step, and the actor.
+The robots take h1-walk's actions with noise, or random ones, under which they fall and are reset every 2 s.
+"""
+
+import time
+
+import gymnasium as gym
+import torch
+
+from humanoid_agents.ppo.rollout import Collector
+from humanoid_baselines.commands.output import print_table
+from humanoid_baselines.recipe import load_recipe
+from humanoid_envs import load_policy
+from humanoid_envs.physics.warp_device import WarpDevice
+
+ROBOTS, HORIZON, TARGET = 4096, 24, 300_000
+device_seconds = 0.0
+
+
+def on_device(function):
+    def timed(*arguments):
+        global device_seconds
+        start = time.perf_counter()
+        result = function(*arguments)
+        device_seconds += time.perf_counter() - start
+        return result
+
+    return timed
+
+
+def host_microseconds(recipe, walks):
+    options = {"autoreset_mode": "SameStep", "num_threads": 1} | load_recipe(recipe).env_options()
+    envs, policy = (
+        gym.make_vec("H1Velocity-v0", ROBOTS, backend="warp", device="cpu", **options),
+        load_policy("h1-walk"),
+    )
+    collector = Collector(envs, 0, torch.device("cpu"))
+
+    @on_device
+    def act(obs):
+        mean = torch.from_numpy(policy(obs.numpy())) * walks
+        return mean, mean + (0.05 if walks else 0.25) * torch.randn(mean.shape)
+
+    collector.collect(act, 2 if walks else 2 * HORIZON)  # Until the falls have begun.
+    start, before = time.perf_counter(), device_seconds
+    rollout, _ = collector.collect(act, HORIZON)
+    seconds = time.perf_counter() - start - (device_seconds - before)
+    cost = 1e6 * seconds / (ROBOTS * HORIZON)
+    return recipe, 100 * rollout.ended.float().mean().item(), cost, 1e6 / cost, cost * TARGET / 1e4
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    WarpDevice.step = on_device(WarpDevice.step)
+    rows = [host_microseconds(*case) for case in (("h1-stock", True), ("h1-walk", True), ("h1-walk", False))]
+    print_table(
+        ("reward of", "% reset a step", "host us a step", "steps/s it allows", "% of the target's time"), rows
+    )
