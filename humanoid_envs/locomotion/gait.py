@@ -16,6 +16,16 @@ STRIDING_SPEED = 0.3  # m/s; swings count at commands above this.
 ACTION_UNIT = 0.5  # rad
 
 
+def tilt_deg(state: State) -> np.ndarray:
+    """The angle between the pelvis's own vertical and the world's."""
+    return np.degrees(np.arccos(np.clip(-state.gravity[:, 2], -1, 1)))
+
+
+def wobble(state: State) -> np.ndarray:
+    """The size of the roll and pitch rate, in rad/s."""
+    return np.hypot(state.ang_vel[:, 0], state.ang_vel[:, 1])
+
+
 class GaitMeter:
     """Means of the gait measures over the steps that it is shown."""
 
@@ -31,9 +41,9 @@ class GaitMeter:
         measures = {
             "velocity_error": state.velocity_error,
             "turn_error": state.turn_error,
-            "tilt_deg": np.degrees(np.arccos(np.clip(-state.gravity[:, 2], -1, 1))),
+            "tilt_deg": tilt_deg(state),
             "foot_slide": feet_slide(self._records),
-            "wobble": np.hypot(state.ang_vel[:, 0], state.ang_vel[:, 1]),
+            "wobble": wobble(state),
             "action_change": np.abs(state.action - state.last_action).mean(axis=1) / ACTION_UNIT,
             **{
                 f"{name}_deviation": deviation[:, joints].mean(axis=1)
@@ -41,9 +51,8 @@ class GaitMeter:
             },
         }
         samples = {name: values[counted] for name, values in measures.items()}
-        swings = state.swing_time[
-            counted & (np.hypot(state.command[:, 0], state.command[:, 1]) > STRIDING_SPEED)
-        ]
+        striding = np.hypot(state.command[:, 0], state.command[:, 1]) > STRIDING_SPEED
+        swings = state.swing_time[counted & striding]
         samples["swing_time"] = swings[swings > 0]
         for name, values in samples.items():
             self._sums[name] = self._sums.get(name, 0) + np.array([values.sum(), len(values)])

@@ -25,6 +25,7 @@ class Mirror(NamedTuple):
     sign: np.ndarray
 
 
+ACTION = Field("action", 0.0, "joints")
 BODY = (
     Field("lin_vel", 0.1, (1, -1, 1)),
     Field("ang_vel", 0.2, (-1, 1, -1)),
@@ -32,7 +33,7 @@ BODY = (
     Field("command", 0.0, (1, -1, -1)),
     Field("joint_offset", 0.01, "joints"),
     Field("joint_vel", 1.5, "joints"),
-    Field("action", 0.0, "joints"),
+    ACTION,
 )
 GAIT_CLOCK = Field("gait_clock", 0.0, (-1, -1))  # The other foot's turn comes half a period later.
 CRITIC_EXTRAS = tuple(
@@ -82,7 +83,7 @@ class Observations:
 
     def mirrors(self) -> dict[str, Mirror]:
         """The mirror maps of the observation, the critic's view and the action."""
-        tables = {"observation": self.fields, "critic": self.fields + CRITIC_EXTRAS, "action": BODY[-1:]}
+        tables = {"observation": self.fields, "critic": self.fields + CRITIC_EXTRAS, "action": (ACTION,)}
         return {name: mirror_of(fields, self.robots.robot) for name, fields in tables.items()}
 
 

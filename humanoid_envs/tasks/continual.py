@@ -20,7 +20,7 @@ from humanoid_envs.locomotion.reward_term import RewardTerm, configure
 from humanoid_envs.locomotion.rewards import Rewards
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.physics.scene import Scene
-from humanoid_envs.physics.snapshot import Snapshot
+from humanoid_envs.physics.snapshot import Snapshot, display_spec
 from humanoid_envs.robots import load_robot
 from humanoid_envs.stateful import Arrays
 from humanoid_envs.tasks.condition_looks import add_load_slots, show_condition
@@ -108,9 +108,9 @@ class ContinualTask(Task):
             "condition": self._names.copy(),
             "lifetime_step": self.rewards.transitions.repeat(len(self._names)),
         }
-        return (
-            info | {"critic_obs": self.observations.for_critic()} if self.config.critic_observation else info
-        )
+        if self.config.critic_observation:
+            info["critic_obs"] = self.observations.for_critic()
+        return info
 
     def set_command(self, command: ArrayLike) -> None:
         """Hold (forward, sideways, turn rate), for all robots or for each, until their episodes end."""
@@ -139,8 +139,8 @@ class ContinualTask(Task):
     def _check_posture(self, mask: np.ndarray) -> np.ndarray:
         return _check_posture(self.robots.state, mask, self.dt / GAIT_PERIOD, MIN_HEIGHT, MAX_TILT)
 
-    def display_spec(self) -> mujoco.MjSpec:
-        return add_load_slots(super().display_spec(), G1)
+    def _new_snapshot(self) -> Snapshot:
+        return Snapshot(add_load_slots(display_spec(self.robots.simulator.scene, self.config.skin), G1))
 
     def snapshot(self, robot: int = 0) -> Snapshot:
         snapshot = super().snapshot(robot)

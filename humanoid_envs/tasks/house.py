@@ -129,12 +129,8 @@ class _InHouse(Task):
         self.episodes.redirect(mask, goal, self.robots.state["base_pos"])
         self.referee.start_clock(mask)
 
-    def snapshot(self, robot: int = 0) -> Snapshot:
-        simulator = self.robots.simulator
-        if self._snapshot is None or self._snapshot.model.nsensor != simulator.model.nsensor:
-            self._snapshot = HouseSnapshot(simulator.scene, self.episodes, self.config.skin)
-        self._snapshot.update(simulator, robot)
-        return self._snapshot
+    def _new_snapshot(self) -> Snapshot:
+        return HouseSnapshot(self.robots.simulator.scene, self.episodes, self.config.skin)
 
     def get_state(self) -> Arrays:
         pool = "robots.simulator.model."  # It follows from the rest, and its size may differ between envs.

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import gymnasium as gym
-import mujoco
 import numpy as np
 from pydantic import AfterValidator
 
@@ -86,13 +85,13 @@ class Task(Stateful, ABC):
         """One robot's model and data as they are now. The next call overwrites them."""
         simulator = self.robots.simulator
         if self._snapshot is None or self._snapshot.model.nsensor != simulator.model.nsensor:
-            self._snapshot = Snapshot(self.display_spec())
+            self._snapshot = self._new_snapshot()
         self._snapshot.update(simulator, robot)
         return self._snapshot
 
-    def display_spec(self) -> mujoco.MjSpec:
-        """The model that snapshots show."""
-        return display_spec(self.robots.simulator.scene, self.config.skin)
+    def _new_snapshot(self) -> Snapshot:
+        """A task that shows more than the robot and its floor adds that here."""
+        return Snapshot(display_spec(self.robots.simulator.scene, self.config.skin))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_snapshot": None}

@@ -76,9 +76,8 @@ class VelocityTask(Task):
     def reset(self, mask: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
         held = self.commands.check(options["command"]) if "command" in options else None
         self.disturbances.reset(mask)
-        self.robots.reset(
-            mask, self.robots.streams.between(mask, (-0.5, 0.5), (-0.5, 0.5), (-math.pi, math.pi))
-        )
+        poses = self.robots.streams.between(mask, (-0.5, 0.5), (-0.5, 0.5), (-math.pi, math.pi))
+        self.robots.reset(mask, poses)
         self.commands.reset(mask, held)
         self.rewards.reset(mask)
         return self.observations(mask)
@@ -95,9 +94,9 @@ class VelocityTask(Task):
 
     def info(self) -> dict[str, np.ndarray]:
         info = {name: self.robots.state[name].copy() for name in ("velocity_error", "turn_error")}
-        return (
-            info | {"critic_obs": self.observations.for_critic()} if self.config.critic_observation else info
-        )
+        if self.config.critic_observation:
+            info["critic_obs"] = self.observations.for_critic()
+        return info
 
     def set_command(self, command: ArrayLike) -> None:
         """Hold (forward, sideways, turn rate), for all robots or for each, until their episodes end."""

@@ -15,6 +15,7 @@ from humanoid_envs.errors import unknown
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.policies import load_policy, shipped_policies
+from humanoid_envs.scoring.velocity import ENV_ID
 
 FIRST_POLICY = "h1-walk"
 SHOVES = {"forward": 0.0, "back": math.pi, "left": math.pi / 2, "right": -math.pi / 2}  # From its heading.
@@ -28,7 +29,7 @@ class H1Scene:
 
     def __init__(self, stage: Stage, controls: Controls, seed: int) -> None:
         self._stage = stage
-        env: Any = gym.make("H1Velocity-v0", max_episode_steps=-1, critic_observation=True)
+        env: Any = gym.make(ENV_ID, max_episode_steps=-1, critic_observation=True)
         self.env, self._state = env, env.unwrapped.state
         names = [name for name in shipped_policies() if name.startswith("h1-")]
         self._agents = {name: (load_policy(name), Critic(name)) for name in names}

@@ -18,10 +18,10 @@ from humanoid_envs.houses import TIERS, House, generate_house, load_house, shipp
 from humanoid_envs.houses.house import ROBOT_RADIUS
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.policies import load_policy
+from humanoid_envs.scoring.house import ENV_ID
 from humanoid_envs.tasks.house import HouseConfig
 from humanoid_envs.tasks.house_episodes import GENERATED
 
-ENV_ID = "H1House-v0"
 FIRST_HOUSE = "three_rooms"
 HEADLINES = {
     None: ("Walking to {}", charts.BLUE),
@@ -58,9 +58,8 @@ class HouseScene:
         first = load_house(house or FIRST_HOUSE)
         if not first.rooms:
             raise first.error("it has no rooms to pick. `humanoid navigate --goal-xy` walks to a point.")
-        gym.make(
-            ENV_ID, house=first, walker=self._policy
-        )  # The env checks a policy, but cannot once it is wrapped.
+        # The env checks a policy, but cannot once it is wrapped.
+        gym.make(ENV_ID, house=first, walker=self._policy)
         self._sources[first.name] = house or FIRST_HOUSE
         self._houses = Choice(controls, "House", self._house_chosen)
         self._rooms = Choice(controls, "Walk to", self.set_goal)

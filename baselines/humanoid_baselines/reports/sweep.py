@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from humanoid_baselines.reports.page import Page
 from humanoid_baselines.reports.ratios import add_means, add_ratios
 from humanoid_baselines.reports.sweep_runs import Variant, read_sweep
 from humanoid_baselines.reports.traces import add_traces
+from humanoid_baselines.sweeps.inputs import dotted
 from humanoid_baselines.views.figures import COLOURS
 from humanoid_baselines.views.recording import record
 from humanoid_baselines.views.three_motion import three_motions
@@ -122,9 +123,5 @@ def _add_clips(page: Page, env: HumanoidEnv, examples: Mapping[str, Example], pr
     page.clips(clips)
 
 
-def _settings(changes: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in changes.items():
-        if isinstance(value, Mapping):
-            yield from _settings(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}"
+def _settings(changes: Mapping[str, Any]) -> list[str]:
+    return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in dotted(changes).items()]

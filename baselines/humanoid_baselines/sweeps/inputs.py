@@ -50,6 +50,14 @@ def with_settings(config: Mapping[str, Any], settings: Mapping[Key, Any]) -> dic
     return merged
 
 
+def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted names, such as "env.rewards.feet_slide"."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
 def digests(recipe: Recipe) -> dict[str, str]:
     """A hash of each input's content, by the dotted name of its setting."""
     hashes = {}

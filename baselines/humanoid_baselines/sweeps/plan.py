@@ -9,7 +9,7 @@ import gymnasium as gym
 
 from humanoid_baselines.recipe import Recipe
 from humanoid_baselines.run_folder import RunFolder
-from humanoid_baselines.sweeps.inputs import digests, find_inputs, with_settings
+from humanoid_baselines.sweeps.inputs import digests, dotted, find_inputs, with_settings
 from humanoid_baselines.sweeps.job import Job, is_exported
 from humanoid_baselines.sweeps.scores import SCORE_FILE, read_score
 from humanoid_baselines.sweeps.sweep_file import Sweep, folder_name
@@ -83,9 +83,8 @@ def is_done(job: Job) -> bool:
         raise InputError(f"{error} {advice}") from None
     if trained and (read_score(job.folder) or {}).get("episodes") == job.episodes:
         return True
-    (job.folder / SCORE_FILE).unlink(
-        missing_ok=True
-    )  # Or a report might set it beside scores of another size.
+    # Left there, an old score might be reported beside scores of another size.
+    (job.folder / SCORE_FILE).unlink(missing_ok=True)
     return False
 
 
@@ -116,11 +115,10 @@ def _check_unchanged(folder: RunFolder, recipe: Recipe, inputs: Mapping[str, str
         record = _whole_record(folder)
     except InputError:
         return  # `is_done` reports it, as the failure of that run alone.
-    paths = dict.fromkeys(
-        find_inputs(recipe), ""
-    )  # Files are compared by content: the project may have moved.
+    # Files are compared by content: the project may have moved.
+    paths = dict.fromkeys(find_inputs(recipe), "")
     old, new = (
-        _flat(with_settings(side, paths)) for side in (record["config"], recipe.model_dump(mode="json"))
+        dotted(with_settings(side, paths)) for side in (record["config"], recipe.model_dump(mode="json"))
     )
     old_inputs = record.get("inputs", {})
     changes = [
@@ -133,10 +131,3 @@ def _check_unchanged(folder: RunFolder, recipe: Recipe, inputs: Mapping[str, str
             f"changed since {folder.path} was trained: {changes[0]}. "
             f"Undo that, rename the variant, or delete {folder.path.parent} to train it again."
         )
-
-
-def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return flat

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from humanoid_agents.navigation import Plan
+from humanoid_baselines.views.figures import SUFFIXES
 from humanoid_envs.errors import InputError, require_extra, unknown
 from humanoid_envs.files import atomic
 from humanoid_envs.houses import ROBOT_RADIUS, Floor, House, floor_of
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FORMATS = (".png", ".svg", ".pdf")
 _WALL, _FURNITURE, _INFLATED, _UNKNOWN, _GOAL = "#30343b", "#c8a57c", "#e3e7ee", "#aeb3ba", "#cdebd2"
 
 
@@ -44,8 +44,8 @@ def save_house_plan(
 
 def check_plan_path(path: Path) -> None:
     """Refuse, before any work is done, a picture that could not be drawn."""
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: {unknown('picture format', path.suffix, FORMATS)}")
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: {unknown('picture format', path.suffix, SUFFIXES)}")
     require_extra("reports", "matplotlib")
 
 

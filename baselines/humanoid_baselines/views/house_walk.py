@@ -10,12 +10,11 @@ import numpy as np
 from humanoid_agents.navigation import Plan
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.rendering.camera import Camera, Mark
-from humanoid_envs.rendering.video import caption
+from humanoid_envs.rendering.video import INK, caption
 from humanoid_envs.scoring.house import Crew, measure
 
 FPS = 10
 ROUTE, TRACK, GOAL = (0.12, 0.39, 0.78, 1.0), (0.79, 0.16, 0.24, 1.0), (0.1, 0.6, 0.25, 1.0)
-_TEXT = (0.1, 0.1, 0.1)
 _TRACK_MARKS = 600  # The most recent stretches of the track that are drawn.
 
 
@@ -85,7 +84,7 @@ def house_walk_frames(walk: HouseWalk, steps: Iterable[float], camera: Camera) -
         name = goal.room or "({:.1f}, {:.1f})".format(*goal.point)
         lines = [
             (f"to {name}: {outcome or format(walk.info['goal_distance'], '.1f') + ' m'}", GOAL),
-            (f"{seconds:.1f} s   collisions: {collisions}", _TEXT),
+            (f"{seconds:.1f} s   collisions: {collisions}", INK),
         ]
         yield caption(camera.show(walk.env.task.snapshot(), marks), lines)
 

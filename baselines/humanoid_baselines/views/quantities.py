@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humanoid_envs.locomotion.gait import JOINT_GROUPS
+from humanoid_envs.locomotion.gait import JOINT_GROUPS, tilt_deg, wobble
 from humanoid_envs.locomotion.state import State
 
 Lines = dict[str, np.ndarray]
@@ -46,9 +46,7 @@ QUANTITIES = {
         lambda s: _sides(np.linalg.norm(s.foot_vel_world[..., :2], axis=-1) * s.foot_down),
     ),
     "termination_penalty": Quantity("pelvis height (m)", lambda s: {"": s.base_pos[:, 2]}),
-    "flat_orientation_l2": Quantity(
-        "tilt (degrees)", lambda s: {"": np.degrees(np.arccos(np.clip(-s.gravity[:, 2], -1, 1)))}
-    ),
+    "flat_orientation_l2": Quantity("tilt (degrees)", lambda s: {"": tilt_deg(s)}),
     "joint_deviation_hip": _deviation("hip"),
     "joint_deviation_arms": _deviation("arm"),
     "joint_deviation_torso": _deviation("torso"),
@@ -57,9 +55,7 @@ QUANTITIES = {
     ),
     "action_rate_l2": Quantity("RMS target change (rad)", lambda s: _rms(s.action - s.last_action)),
     "dof_acc_l2": Quantity("RMS joint acceleration (rad/s²)", lambda s: _rms(s.joint_acc)),
-    "ang_vel_xy_l2": Quantity(
-        "roll and pitch rate (rad/s)", lambda s: {"": np.hypot(s.ang_vel[:, 0], s.ang_vel[:, 1])}
-    ),
+    "ang_vel_xy_l2": Quantity("roll and pitch rate (rad/s)", lambda s: {"": wobble(s)}),
     "lin_vel_z_l2": Quantity("vertical speed (m/s)", lambda s: {"": s.lin_vel_world[:, 2]}),
     "dof_torques_l2": Quantity("RMS torque (N m)", lambda s: _rms(s.joint_torque)),
     "undesired_contacts": Quantity("links on the floor", lambda s: {"": s.links_down}),
