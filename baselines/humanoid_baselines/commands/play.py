@@ -35,6 +35,7 @@ from humanoid_envs.rendering.video import check_video_path, write_video
 from humanoid_envs.scoring.agents import make_agent, names_policy_file
 from humanoid_envs.scoring.lifetime import ENV_ID as G1_ENV_ID
 from humanoid_envs.scoring.velocity import ENV_ID
+from humanoid_envs.tasks.conditions import CONDITIONS
 
 Args = argparse.Namespace
 VIDEO_SECONDS = 10
@@ -63,7 +64,13 @@ def run(parser: Parser, words: list[str]) -> None:
         args.options["schedule"] = args.condition or "normal"
     elif args.condition:
         raise InputError(f"--condition goes with {G1_ENV_ID}, not with {args.env}.")
-    views = dict(zip(VIEW_FLAGS, (_walk, _crowd, _three_motion, _reward_trace, _critic), strict=True))
+    views = {
+        "walk": _walk,
+        "crowd": _crowd,
+        "three-motion": _three_motion,
+        "reward-trace": _reward_trace,
+        "critic": _critic,
+    }
     with closing(Camera(*args.size)) as camera:
         views[args.view](args, camera)
 
@@ -77,7 +84,8 @@ def _parse(parser: Parser, words: list[str]) -> Args:
     add("--seconds", type=seconds, help="how long (default: 10 in a video, endless in a window, 8 a motion)")
     add("--command", type=float, nargs=3, metavar=("FORWARD", "SIDEWAYS", "TURN"), help="m/s and rad/s")
     add("--env", help="the env id (default: the one that the policy was made for)")
-    add("--condition", help="of the G1: normal (the default), ice, injured_leg or backpack")
+    *others, last = (name for name in CONDITIONS if name != "normal")
+    add("--condition", help=f"of the G1: normal (the default), {', '.join(others)} or {last}")
     add("--seed", type=seed, default=0)
     add("--size", type=count, nargs=2, metavar=("WIDTH", "HEIGHT"), help="of each picture of the robot")
     add("--skin", type=str.lower, choices=("shapes", "meshes"), default="shapes")

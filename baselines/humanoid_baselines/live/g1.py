@@ -16,13 +16,14 @@ from humanoid_baselines.live.controls import Controls, spoken
 from humanoid_baselines.live.saves import Saves
 from humanoid_baselines.live.scene import REPORT_SECONDS
 from humanoid_baselines.live.stage import Pose, Stage
-from humanoid_baselines.views.lifetime import BANDS
+from humanoid_baselines.views.lifetime import band
 from humanoid_envs.errors import InputError
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.policies import load_weights
 from humanoid_envs.scoring.continual import GOOD_IN_WINDOW, WINDOW
 from humanoid_envs.scoring.lifetime import Frozen, Lifetime
+from humanoid_envs.tasks.conditions import CONDITIONS
 
 PLOT_SECONDS = 40
 SLOTS = round(PLOT_SECONDS / REPORT_SECONDS)
@@ -62,8 +63,8 @@ class G1Scene:
     def _add_controls(self, controls: Controls) -> None:
         gui = controls.gui
         self._buttons = {
-            name: gui.add_button(spoken(name).capitalize(), icon=icon, color=OTHER)  # type: ignore[arg-type]
-            for name, icon in ICONS.items()
+            name: gui.add_button(spoken(name).capitalize(), icon=ICONS.get(name), color=OTHER)  # type: ignore[arg-type]
+            for name in CONDITIONS
         }
         self._buttons["normal"].color = CHOSEN
         for name, button in self._buttons.items():
@@ -140,9 +141,9 @@ class G1Scene:
     def sample(self) -> None:
         # Between two ends, the episode under way counts once it has outlasted the last.
         self._length = float(np.mean(self._ended)) if self._ended else max(self._length, self._episode_steps)
-        updates, band = self._updates or math.nan, BANDS[self._env.condition.name]
+        updates, colour = self._updates or math.nan, band(self._env.condition.name)
         self._samples.append(
-            Sample(self._length * CONTROL_DT, self._td_error / updates, self._push / updates, band)
+            Sample(self._length * CONTROL_DT, self._td_error / updates, self._push / updates, colour)
         )
         self._ended.clear()
         self._updates, self._td_error, self._push = 0, 0.0, 0.0
@@ -164,7 +165,7 @@ class G1Scene:
             charts.line(title, values, SLOTS, f"{PLOT_SECONDS} s", bands)
             for title, values in zip(titles, columns, strict=True)
         )
-        return "".join(lines) + charts.legend({spoken(name): colour for name, colour in BANDS.items()})
+        return "".join(lines) + charts.legend({spoken(name): band(name) for name in CONDITIONS})
 
     def _next_episode(self) -> None:
         for episode in self._life.episodes:

@@ -19,15 +19,18 @@ PANELS = {
 BANDS = {"normal": "#ffffff", "ice": "#d9ecfb", "injured_leg": "#fbdedb", "backpack": "#fdebcd"}
 
 
+def band(condition: str) -> str:
+    """The colour behind a condition's stretch of a plot. Those that `BANDS` does not name share one."""
+    return BANDS.get(condition, "#e8e2f4")
+
+
 def save_lifetime_plot(path: Path, lives: Mapping[str, np.ndarray], schedule: Schedule, title: str) -> None:
     """One line for each named array of episodes; the first is drawn in colour, and any other in grey."""
     figure = new_figure(10, 7)
     panels = figure.subplots(len(PANELS), sharex=True)
     for axes, (field, (label, unit)) in zip(panels, PANELS.items(), strict=True):
         for phase, start in zip(schedule.phases, schedule.starts, strict=False):
-            axes.axvspan(
-                start, start + phase.steps, color=BANDS.get(phase.condition.name, "#e8e2f4"), linewidth=0
-            )
+            axes.axvspan(start, start + phase.steps, color=band(phase.condition.name), linewidth=0)
         for order, (name, episodes) in enumerate(lives.items()):
             steps, values = _binned(episodes, field, schedule.steps)
             colour = "#8a8a8a" if order else "#1750ac"
