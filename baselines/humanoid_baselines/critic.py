@@ -36,9 +36,8 @@ class Critic:
 
     def __call__(self, obs: np.ndarray, info: dict) -> np.ndarray:
         weights, config = self._weights, self._config
-        x = ((info["critic_obs"] if self._privileged else obs) - weights["critic_norm.mean"]) / weights[
-            "critic_norm.std"
-        ]
+        seen = info["critic_obs"] if self._privileged else obs
+        x = (seen - weights["critic_norm.mean"]) / weights["critic_norm.std"]
         for layer in range(len(config.critic_layers) + 1):
             x = ACTIVATIONS[config.activation](x) if layer else x
             x = x @ weights[f"critic.{2 * layer}.weight"].T + weights[f"critic.{2 * layer}.bias"]

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Mapping
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -47,14 +48,10 @@ class Teacher(nn.Module):
                     f"{path}: not Unitree's G1 controller: {name} must have shape {tuple(tensor.shape)}, found {shape}."
                 )
             tensor.copy_(found[name])
-        columns = dict(
-            zip(
-                layout,
-                np.split(np.arange(sum(layout.values())), np.cumsum(list(layout.values()))),
-                strict=False,
-            )
+        ends = dict(zip(layout, accumulate(layout.values()), strict=True))
+        self._columns = np.concatenate(
+            [np.arange(ends[name] - layout[name], ends[name]) for name in INPUT_SCALES]
         )
-        self._columns = np.concatenate([columns[name] for name in INPUT_SCALES])
         self._scales = np.concatenate(
             [np.broadcast_to(scale, layout[name]) for name, scale in INPUT_SCALES.items()]
         )

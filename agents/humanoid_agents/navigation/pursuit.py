@@ -65,9 +65,8 @@ def _speed_limits(points: np.ndarray, tight: np.ndarray, config: PursuitConfig) 
     limits = _bend_speed(curvature, config)
     limits[tight] = np.minimum(limits[tight], config.tight_speed)
     limits[-1] = 0.0
-    braking = (
-        config.speed**2 / config.approach * _SPACING * index
-    )  # Speed squared falls evenly with distance.
+    # Speed squared falls evenly with distance.
+    braking = config.speed**2 / config.approach * _SPACING * index
     return np.sqrt(np.minimum.accumulate((limits**2 + braking)[::-1])[::-1] - braking)
 
 

@@ -21,9 +21,7 @@ class StreamConfig(Config):
     beta: Share = 0.99995  # How slowly a weight forgets its largest update.
     entropy_weight: NonNegativeFloat = 0.01
 
-    fixed_std: PositiveFloat | None = (
-        None  # In the env's units. None takes the std from the actor's second head.
-    )
+    fixed_std: PositiveFloat | None = None  # In the env's units. None takes it from the actor's second head.
     update_obs_norm: bool = True
     update_reward_norm: bool = True
     pull: Share = 0.0  # The share of the way back to its starting value that a weight goes at each update.

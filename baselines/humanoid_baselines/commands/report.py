@@ -40,10 +40,10 @@ def run(parser: Parser, words: list[str]) -> None:
     with progress("report") as report:
         if kind == "policies":
             written = fine_tunes_report(page, sources, report)
+        elif kind == "sweep":
+            written = sweep_report(page, path, args.traces, report)
         else:
-            written = (
-                sweep_report(page, path, args.traces, report) if kind == "sweep" else run_report(page, path)
-            )
+            written = run_report(page, path)
     for problem in page.problems:
         print(plain(problem, 300), file=sys.stderr)
     print(written)

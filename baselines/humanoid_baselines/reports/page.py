@@ -69,9 +69,8 @@ class Blocks:
             yield figure
             layout = figure.get_layout_engine()
             assert layout is not None
-            layout.execute(
-                figure
-            )  # Once, so that both files and the crosshair agree on where the panels are.
+            # Lay it out once, so that both files and the crosshair agree on where the panels are.
+            layout.execute(figure)
             figure.set_layout_engine(None)
             for suffix, undated in (("svg", "Date"), ("pdf", "CreationDate")):
                 figure.savefig(content := io.BytesIO(), format=suffix, metadata={undated: None})
@@ -111,10 +110,10 @@ class Page(Blocks):
 
     def clips(self, clips: Sequence[tuple[str, str]]) -> None:
         """MP4 files that are in the folder already, each with its caption."""
-        shown = [
+        embedded = [
             (_data_url("video/mp4", self.folder.earlier(name) or b""), name, text) for name, text in clips
         ]
-        self._add("clips", clips=shown)
+        self._add("clips", clips=embedded)
 
     def save(self, title: str) -> Path:
         """Write the page and its files, and return the page's path."""

@@ -35,9 +35,9 @@ class Motion:
 
     @property
     def title(self) -> str:
-        rates = [f"{self.speed:g} m/s"] * bool(self.speed) + [f"{self.turn_rate:.2g} rad/s"] * bool(
-            self.turn_rate
-        )
+        rates = [f"{self.speed:g} m/s"] if self.speed else []
+        if self.turn_rate:
+            rates.append(f"{self.turn_rate:.2g} rad/s")
         return f"{self.name}: {', '.join(rates)}"
 
     @property

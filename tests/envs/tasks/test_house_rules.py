@@ -84,9 +84,8 @@ def test_collisions_are_counted_by_event_and_are_no_fall():
 
 
 def test_legs_collide_with_low_furniture():
-    assert (
-        carry([(12, 2.6)], {"start_pose": (12, 2.75, 0)})[1][-1][4]["collisions"] == 1
-    )  # The bed is 0.55 m high.
+    # The bed is 0.55 m high.
+    assert carry([(12, 2.6)], {"start_pose": (12, 2.75, 0)})[1][-1][4]["collisions"] == 1
 
 
 def test_path_leaves_out_the_sway():
