@@ -49,9 +49,10 @@ runner = OnPolicyRunner(make_rsl_rl_vec_env(scaled, seed=training_seed(args.seed
 
 for steps in sorted(args.steps):
     out = args.out / str(steps) / f"seed-{args.seed}"
-    out.mkdir(parents=True)
+    if out.exists():
+        parser.error(f"{out} exists already: choose another --out or --seed")
     runner.learn((steps - envs.steps) // (NUM_ENVS * SETTINGS["num_steps_per_env"]))
-    envs.save(out, args.seed, {"num_envs": NUM_ENVS, "reward_scale": REWARD_SCALE, **SETTINGS})
     policy = export_policy(runner.get_inference_policy(), ENV_ID, out / "policy.onnx")
+    envs.save(out, args.seed, {"num_envs": NUM_ENVS, "reward_scale": REWARD_SCALE, **SETTINGS})
     result = humanoid_envs.evaluate("velocity", policy, episodes=16)
     print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

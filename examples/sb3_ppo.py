@@ -43,10 +43,10 @@ venv.seed(training_seed(args.seed))  # SB3 would give runs 0 and 1 the same robo
 
 for steps in sorted(args.steps):
     out = args.out / str(steps) / f"seed-{args.seed}"
-    out.mkdir(parents=True)
+    if out.exists():
+        parser.error(f"{out} exists already: choose another --out or --seed")
     model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
+    policy = export_policy(model, ENV_ID, out / "policy.onnx")
     envs.save(out, args.seed, {"num_envs": NUM_ENVS, "VecNormalize": True, **SETTINGS, **NETWORK})
-    result = humanoid_envs.evaluate(
-        "velocity", export_policy(model, ENV_ID, out / "policy.onnx"), episodes=16
-    )
+    result = humanoid_envs.evaluate("velocity", policy, episodes=16)
     print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

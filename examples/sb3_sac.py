@@ -36,7 +36,8 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/sb3-sac"))
 args = parser.parse_args()
 out = args.out / str(args.steps) / f"seed-{args.seed}"
-out.mkdir(parents=True)
+if out.exists():
+    parser.error(f"{out} exists already: choose another --out or --seed")
 torch.set_num_threads(1)  # More would spin beside the physics.
 torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker products, on a CPU that has bfloat16.
 
@@ -48,6 +49,7 @@ venv.seed(training_seed(args.seed))  # SB3 would give runs 0 and 1 the same robo
 model.learn(args.steps)
 
 settings = {"num_envs": NUM_ENVS, "action_reach": REACH, "VecNormalize": "observations", **SETTINGS}
+policy = export_policy(model, ENV_ID, out / "policy.onnx")
 envs.save(out, args.seed, settings | NETWORK)
-result = humanoid_envs.evaluate("velocity", export_policy(model, ENV_ID, out / "policy.onnx"), episodes=16)
+result = humanoid_envs.evaluate("velocity", policy, episodes=16)
 print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

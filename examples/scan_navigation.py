@@ -50,7 +50,8 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/scan-navigation"))
 args = parser.parse_args()
 out = args.out / f"seed-{args.seed}"
-out.mkdir(parents=True)
+if out.exists():
+    parser.error(f"{out} exists already: choose another --out or --seed")
 torch.set_num_threads(1)  # More would spin beside the physics.
 
 rewards = {"resting_in_goal": humanoid_envs.RewardTerm(resting_in_goal, weight=1.0), "collision": -1.0}
@@ -61,6 +62,7 @@ model = PPO("MultiInputPolicy", venv, seed=args.seed, device="cpu", policy_kwarg
 venv.seed(training_seed(args.seed))  # SB3 would give runs 0 and 1 the same robots, but for one.
 model.learn(args.steps)
 
+policy = export_policy(model, ENV_ID, out / "policy.onnx")
 envs.save(out, args.seed, {"num_envs": NUM_ENVS, **SETTINGS, **NETWORK})
-result = humanoid_envs.evaluate("house", export_policy(model, ENV_ID, out / "policy.onnx"), episodes=12)
+result = humanoid_envs.evaluate("house", policy, episodes=12)
 print(f"{out}: success {result['success_rate']:.0%}, score {result['score']:.1f}")

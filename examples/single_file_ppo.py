@@ -23,7 +23,8 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/single-file-ppo"))
 args = parser.parse_args()
 out = args.out / f"seed-{args.seed}"
-out.mkdir(parents=True)
+if out.exists():
+    parser.error(f"{out} exists already: choose another --out or --seed")
 torch.manual_seed(args.seed)
 torch.set_num_threads(1)  # More would spin beside the physics.
 
@@ -85,7 +86,7 @@ scale, first = 1 / np.sqrt(normalized.obs_rms.var + normalized.epsilon), nn.Line
 first.load_state_dict(
     {"weight": torch.tensor(np.diag(scale)), "bias": torch.tensor(-normalized.obs_rms.mean * scale)}
 )
-recorder.save(out, args.seed, {"gamma": GAMMA, "lambda": LAMBDA, "clip": CLIP, "learning_rate": RATE})
 path = export_policy(nn.Sequential(first, actor), ENV_ID, out / "policy.onnx")
+recorder.save(out, args.seed, {"gamma": GAMMA, "lambda": LAMBDA, "clip": CLIP, "learning_rate": RATE})
 result = humanoid_envs.evaluate("velocity", path, episodes=16)
 print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

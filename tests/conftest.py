@@ -18,9 +18,7 @@ sources = [
 ]
 digest = hashlib.sha256(b"".join(source for source in sources if b"numba" in source)).hexdigest()[:16]
 os.environ["NUMBA_CACHE_DIR"] = str(Path(tempfile.gettempdir(), f"humanoid-envs-kernels-{digest}"))
-os.environ["OMP_WAIT_POLICY"] = (
-    "PASSIVE"  # Tests run side by side, and spinning workers would starve each other.
-)
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Tests run side by side: spinning workers would starve each other.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -39,7 +39,8 @@ def export_policy(model: Any, env_id: str, path: str | Path) -> Path:
         actor = actor_of(model, envs.single_observation_space)
     with _evaluating(actor.module):
         try:
-            expected = actor.reference(obs)
+            with _full_precision():
+                expected = actor.reference(obs)
         except (RuntimeError, TypeError, KeyError) as error:
             raise InputError(f"The model cannot take observations of {env_id}: {error}") from error
         if expected.shape[1:] != actions.shape or not np.isfinite(expected).all():
@@ -77,6 +78,20 @@ def _evaluating(module: nn.Module) -> Iterator[None]:
             part.training = training
         distribution.set_default_validate_args(validated)
         log.setLevel(level)
+
+
+@contextmanager
+def _full_precision() -> Iterator[None]:
+    """Training may have allowed bfloat16 or TF32 in products, whose rounding is above our tolerance."""
+    backends: list[Any] = [torch.backends.mkldnn.matmul, torch.backends.cuda.matmul]  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    for backend in backends:
+        backend.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
 
 
 class _Bounded(nn.Module):

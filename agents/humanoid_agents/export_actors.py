@@ -58,11 +58,14 @@ class _RslRl(nn.Module):
 
 def _of_sb3(model: Any, observations: gym.Space) -> Actor:
     normalizer = model.get_vec_normalize_env()
-    if normalizer is None and model._last_original_obs is not None:
+    # A saved model leaves out its VecNormalize. Only an on-policy one shows that it had any.
+    if normalizer is None and hasattr(model, "rollout_buffer") and model._last_original_obs is not None:
         raise InputError(
             "This model was trained behind a VecNormalize, which it no longer has. "
             "Load it with load(path, env=VecNormalize.load(...))."
         )
+    if model.get_env() is None and not hasattr(model, "rollout_buffer"):
+        raise InputError("Load this model with load(path, env=...), behind its VecNormalize if it had one.")
     if gym.spaces.flatdim(model.observation_space) != gym.spaces.flatdim(observations):
         raise InputError(f"The model observes {model.observation_space}, but this env gives {observations}.")
 

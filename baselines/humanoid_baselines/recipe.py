@@ -1,7 +1,8 @@
 """Recipes: TOML files that say what to train and how. See `docs/training.md`."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -82,18 +83,25 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any], path: str = "") -
     return merged
 
 
+@contextmanager
+def reading_toml(path: Path) -> Iterator[dict[str, Any]]:
+    """A TOML file's content, for a block that may find it nested too deeply."""
+    try:
+        yield tomllib.loads(read_text(path, MAX_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested more than {MAX_DEPTH} levels deep.") from None
+
+
 def _read(source: str, folder: Path, depth: int) -> dict[str, Any]:
     path = SHIPPED / f"{source.lower()}.toml" if source.lower() in shipped_recipes() else folder / source
     if not path.suffix and not path.is_file():
         raise unknown("recipe", source, shipped_recipes())
     if depth > MAX_DEPTH:
         raise InputError(f"{path}: `extends` goes round in a circle, or more than {MAX_DEPTH} recipes deep.")
-    try:
-        table = anchor_functions(tomllib.loads(read_text(path, MAX_BYTES)), path.parent, depth=0)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}.") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested more than {MAX_DEPTH} levels deep.") from None
+    with reading_toml(path) as content:
+        table = anchor_functions(content, path.parent, depth=0)
     if not table:
         raise InputError(f"{path}: the recipe is empty.")
     if isinstance(init := table.get("init"), str) and init.lower() not in shipped_policies():

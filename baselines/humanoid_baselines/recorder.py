@@ -1,5 +1,6 @@
 """A run folder for an algorithm that is not ours."""
 
+import json
 import math
 import shlex
 import sys
@@ -15,6 +16,7 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from humanoid_baselines import machine
 from humanoid_baselines.reports.cells import as_csv
 from humanoid_baselines.run_folder import RunFolder
+from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
 from humanoid_envs.registry import TASKS
@@ -27,6 +29,10 @@ class RunRecorder(RecordEpisodeStatistics):
     """Counts the steps, time and episodes of the vector env that it wraps. Put it inside all other wrappers."""
 
     def __init__(self, envs: VectorEnv) -> None:
+        if not isinstance(envs.unwrapped, HumanoidVectorEnv):
+            raise InputError(
+                "RunRecorder needs one of our vector envs, as `gymnasium.make_vec` makes by default."
+            )
         super().__init__(envs, stats_key="recorded")
         self.steps = 0  # Transitions: a step that only resets a robot does not count.
         self._started = time.monotonic(), time.process_time()
@@ -47,7 +53,7 @@ class RunRecorder(RecordEpisodeStatistics):
         return *result, info
 
     def save(self, out: str | Path, seed: int, settings: Mapping[str, Any]) -> None:
-        """Write `run.json` and `progress.csv` for the run so far. `settings` are the algorithm's, as JSON."""
+        """Write `run.json` and `progress.csv` for the run so far. `settings` are the algorithm's."""
         folder = RunFolder(Path(out))
         if folder.record.exists():
             raise InputError(f"{folder.path} already holds a run. Choose another folder.")
@@ -65,8 +71,8 @@ class RunRecorder(RecordEpisodeStatistics):
                 "config": {
                     "env_id": native.env_id,
                     "env": self._changes(),
-                    "seed": seed,
-                    "settings": settings,
+                    "seed": int(seed),
+                    "settings": json.loads(json.dumps(dict(settings), default=str)),
                 },
                 "versions": machine.versions(),
                 "hardware": machine.hardware(),

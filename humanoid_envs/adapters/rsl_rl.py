@@ -1,6 +1,6 @@
 """A same-step vector env as rsl_rl's `VecEnv`."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from humanoid_envs.adapters.shared import map_obs
+from humanoid_envs.adapters.vector import HumanoidVectorEnv
 
 
 class RslRlVecEnv(VecEnv):
@@ -18,8 +19,8 @@ class RslRlVecEnv(VecEnv):
 
     def __init__(self, envs: VectorEnv, seed: int | None = None) -> None:
         self._envs = envs
-        self._native: Any = envs.unwrapped
-        self.num_envs, self.num_actions = envs.num_envs, self._native.single_action_space.shape[0]
+        self._native = cast(HumanoidVectorEnv, envs.unwrapped)
+        self.num_envs, self.num_actions = envs.num_envs, self._native.task.action_space.shape[0]
         # The house envs have no step limit, so there is none to start part of the way through.
         self.max_episode_length = self._native.max_episode_steps or 1
         self.cfg = self._native.describe()

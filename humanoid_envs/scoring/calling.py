@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from humanoid_envs.adapters.shared import as_action, map_obs
+from humanoid_envs.errors import InputError
 
 
 def either_way(policy: Any, action_shape: tuple[int, ...]) -> Any:
@@ -32,7 +33,16 @@ class _Module:
         torch = sys.modules["torch"]
         device = next(self._module.parameters(), torch.empty(0)).device
         with torch.no_grad():
-            return self._module(map_obs(lambda part: torch.as_tensor(part, device=device), obs)).cpu().numpy()
+            action = self._module(map_obs(lambda part: torch.as_tensor(part, device=device), obs))
+        return _alone(action).cpu().numpy()
+
+
+def _alone(action: Any) -> Any:
+    if isinstance(action, tuple) and len({np.shape(part) for part in action}) > 1:
+        raise InputError(
+            "A policy returns its action alone, not a tuple. For an SB3 model, use export_policy."
+        )
+    return action
 
 
 class _EitherWay:
@@ -47,7 +57,7 @@ class _EitherWay:
         if self._as_given is False:
             return self._other_way(obs, robots)
         try:
-            action = as_action(self._policy(obs), (*robots, *self._action_shape))
+            action = as_action(_alone(self._policy(obs)), (*robots, *self._action_shape))
         except Exception as error:
             if self._as_given:
                 raise

@@ -75,7 +75,7 @@ def built(tmp_path_factory):
         patch.chdir(top)
         about = ["--name", NAME, "--link", "javascript:alert(1)", "--out", "leaderboard/ours"]
         assert main(["submit", "velocity", *runs, "--budget", "1m", *about]) == 0
-        assert main(["submit", "velocity", "do-nothing", "--untrained", "--name", "Do nothing"]) == 0
+        assert main(["submit", "velocity", "do-nothing", "--untrained", "--name", "Do nothing velocity"]) == 0
         assert main(["leaderboard", "build", "--fresh-seed", "7"]) == 0
     return top
 
@@ -145,7 +145,9 @@ def test_the_board_says_what_was_checked_and_keeps_names_as_text(ours):
     web = Tags(files["index.html"].decode())
     markdown = Tags(MarkdownIt().enable("table").render(files["README.md"].decode()))
     for page in (web, markdown):
-        assert {NAME, "javascript:alert(1)", "Do nothing", "recomputed", "self-reported"} <= set(page.texts)
+        assert {NAME, "javascript:alert(1)", "Do nothing velocity", "recomputed", "self-reported"} <= set(
+            page.texts
+        )
     assert "a" not in web.tags and "img" in web.tags and "alert(1)" not in web.texts
     assert markdown.tags.count("a") == 1 and "script" not in markdown.tags
 
@@ -262,7 +264,7 @@ def test_code_goes_into_the_entry_and_runs_only_when_asked(ours, humanoid, monke
         "import numpy as np, pathlib\n"
         f"pathlib.Path({str(tmp_path / 'ran')!r}).touch()\n"
         "def make(observations, actions, seed):\n"
-        "    print('hello')\n"
+        "    print('hello', open('log.txt', 'w'))\n"
         "    return lambda obs: np.full((len(obs), 19), float(open('action.txt').read()))\n"
     )
     assert (
@@ -277,6 +279,7 @@ def test_code_goes_into_the_entry_and_runs_only_when_asked(ours, humanoid, monke
         status, out, _ = humanoid("leaderboard", "verify", "leaderboard/mine", "--json", *words)
         assert (status, json.loads(out)["entries"][0]["checked"]) == (0, checked)
         assert Path("ran").exists() == ("mine" in read_checks(ours.parent)) == bool(words)
+    assert read_entry(Path("leaderboard/mine")).files.keys() == {"mine.py", "action.txt"}
 
 
 def test_a_manifest_saved_on_windows_or_renamed_needs_no_new_check(ours, humanoid, monkeypatch):
@@ -302,6 +305,8 @@ def test_build_does_not_overwrite_a_page_of_the_users(ours, refused):
         ({"init": "h1-walk"}, ["--budget", "1M"], "went on from other weights"),
         ({}, ["--seeds", 1, 2], "one value for each"),
         ({}, ["--out", "leaderboard/ours"], "exists already"),
+        ({}, ["--steps", 999, "--core-seconds", 1], "more than --steps says"),
+        ({}, ["--untrained"], "is a training run"),
         (None, [], "too few seeds"),
     ],
 )
@@ -357,8 +362,8 @@ def test_agents_that_walk_come_first_and_then_the_intervals_lower_end_decides(ou
         row("lucky", [90, 90, 90, 90, 50], 1),
         row("steady", [70, 71, 72, 73, 74], 1),
     ]
-    (table,) = tables(rows + read_rows([Path("leaderboard/do-nothing")], {}))
-    assert [each.entry.name for each in table.rows] == ["steady", "lucky", "leans", "Do nothing"]
+    (table,) = tables(rows + read_rows([Path("leaderboard/do-nothing-velocity")], {}))
+    assert [each.entry.name for each in table.rows] == ["steady", "lucky", "leans", "Do nothing velocity"]
     assert table.estimate(rows[2]) == pytest.approx((72, 70.037, 73.963), abs=1e-3)
 
 
@@ -371,6 +376,8 @@ def test_an_agent_that_knows_only_the_public_seeds_is_found_out():
     lives = [{"score": score} for score in (78, 80, 82, 79, 81)]
     assert disagreement("continual", lives, lives, lives[::-1]) is None
     assert "claims a score of 90.00" in disagreement("continual", [{"score": 90}] * 5, lives, lives)
+    assert "on fresh seeds" in disagreement("continual", lives, lives, [{"score": 50}] * 5)
+    assert "on fresh seeds" in disagreement("continual", lives[:1], lives[:1], [{"score": 50}])
 
 
 def test_the_workflows_script_checks_the_changed_entries_and_nothing_else(ours):
@@ -390,12 +397,15 @@ def test_the_workflows_script_checks_the_changed_entries_and_nothing_else(ours):
     subprocess.run(["git", "init", "-q"], check=True)
     (ours / "seed-0.csv").unlink()
     commit()
-    shutil.copytree("leaderboard/do-nothing", "leaderboard/new $(one)")
+    shutil.copytree("leaderboard/do-nothing-velocity", "leaderboard/new $(one)")
     commit()
     assert (done := verify()).returncode == 0 and "new $(one)" in done.stdout
     (ours / "seed-1.csv").unlink()
     commit()
     assert (done := verify()).returncode == 2 and "seed-0.csv is missing" in done.stderr
+    shutil.copytree("leaderboard/do-nothing-velocity", "leaderboard/lab/nested")
+    commit()
+    assert (done := verify()).returncode == 2 and "is no entry" in done.stderr
     Path("leaderboard/checks.json").write_text("{}")
     commit()
     assert (done := verify()).returncode == 2 and "checks.json is written by" in done.stderr

@@ -16,7 +16,7 @@ def test_it_counts_transitions_and_whole_episodes_and_notes_changes_to_the_task(
     envs.reset(seed=0)
     rewards = [envs.step(np.zeros((2, 19)))[1] for _ in range(8)]
     envs.unwrapped.set_reward_weights({"feet_slide": 0})
-    envs.save(tmp_path, 7, {"rate": 0.1})
+    envs.save(tmp_path, np.int64(7), {"rate": 0.1, "activation": np.tanh})
     record, log = RunFolder(tmp_path).read_record(), read_log(tmp_path / "progress.csv")
     assert record["steps"] == steps and record["config"]["seed"] == 7
     assert record["config"]["env"] == {"shoves": True, "max_episode_steps": 3, "rewards": "changed"}

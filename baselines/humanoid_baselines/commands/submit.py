@@ -88,21 +88,17 @@ def _sources(args: argparse.Namespace) -> list[Source]:
     sources = [read_source(agent) for agent in args.agents]
     if args.track == "continual":  # The seeds are lifetimes, whatever the agent was pretrained with.
         lifetimes = len(args.seeds or range(1 if args.untrained else MIN_SEEDS))
-        sources = [replace(each, facts={}, curve=None) for each in sources] * (
-            lifetimes if len(sources) == 1 else 1
-        )
+        sources = sources * lifetimes if len(sources) == 1 else sources
+        sources = [replace(each, facts={}, curve=None) for each in sources]
     for flag in ("seeds", "curves"):
         if vars(args)[flag] and len(vars(args)[flag]) != len(sources):
             raise InputError(f"--{flag} needs one value for each of the {len(sources)} agents.")
     given = {key: vars(args)[key] for key in ("steps", "core_seconds", "command") if vars(args)[key]}
-    return [
-        replace(
-            source,
-            facts={"seed": index}
-            | source.facts
-            | given
-            | ({"seed": args.seeds[index]} if args.seeds else {}),
-            curve=args.curves[index] if args.curves else source.curve,
+    for index, source in enumerate(sources):
+        if args.steps and args.steps < source.facts.get("steps", 0):
+            raise InputError(f"{source.label} took {source.facts['steps']:,} steps, more than --steps says.")
+        source.facts = (
+            {"seed": index} | source.facts | given | ({"seed": args.seeds[index]} if args.seeds else {})
         )
-        for index, source in enumerate(sources)
-    ]
+        source.curve = args.curves[index] if args.curves else source.curve
+    return sources

@@ -93,22 +93,21 @@ _HOUSE: dict[str, Callable[[Row], Any]] = {
 
 
 def tables(rows: Sequence[Row]) -> list[Table]:
-    """Those that have entries. Each also gets its track's do-nothing row."""
+    """Those that have entries. Each also gets the entry in the folder `do-nothing-TRACK`."""
 
     def table(
         track: str, title: str, note: str, measure: str, columns: Any, belongs: Callable[[Row], bool]
     ) -> Table:
         own = [row for row in rows if row.entry.track == track]
-        idle = [row for row in own if row.entry.seeds[0].agent == IDLE]
-        entered = [row for row in own if row.entry.seeds[0].agent != IDLE and belongs(row)]
+        idle = [row for row in own if row.folder.name == f"{IDLE}-{track}"]
+        entered = [row for row in own if row.folder.name != f"{IDLE}-{track}" and belongs(row)]
 
         def rank(row: Row) -> tuple[bool, float]:
             mean, low, _ = mean_of(row.values(measure))
             return track == "velocity" and measure == "score" and row.walks, mean if math.isnan(low) else low
 
-        return Table(
-            title, note, measure, columns, sorted(entered + idle, key=rank, reverse=True) if entered else []
-        )
+        ranked = sorted(entered + idle, key=rank, reverse=True)
+        return Table(title, note, measure, columns, ranked if entered else [])
 
     every = [
         table(

@@ -125,6 +125,8 @@ class Entry(Config):
             raise ValueError(f"too few seeds: a trained agent needs {MIN_SEEDS} or more, and it has {count}")
         if not self.trained and count != 1:
             raise ValueError(f"an agent that is not trained has one seed, and it has {count}")
+        if not self.trained and self.track != "continual" and (self.seeds[0].steps or self.seeds[0].curve):
+            raise ValueError(f"it has a record of training, so it needs {MIN_SEEDS} seeds or more")
         if repeated := _repeated([seed.seed for seed in self.seeds]):
             raise ValueError(f"seed {repeated[0]} is repeated")
         agents = [self.files[seed.agent] if seed.is_data else seed.agent for seed in self.seeds]

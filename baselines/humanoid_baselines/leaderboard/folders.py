@@ -26,7 +26,7 @@ def entry_folders(path: Path) -> list[Path]:
     """The entries of a board's folder, or the one that `path` is."""
     if not path.is_dir():
         raise InputError(f"{path}: no such folder. Name an entry's folder, or the leaderboard's.")
-    folders = sorted(child for child in path.glob("[!._]*") if child.is_dir())
+    folders = sorted(child for child in path.glob("[!.]*") if child.is_dir())
     if (path / MANIFEST).exists():
         return [path]
     if not folders:

@@ -10,6 +10,7 @@ from humanoid_envs.scoring.velocity import WALKING_AT_LEAST, WALKING_AT_MOST
 
 STANDARD_ERRORS = 5
 FLOOR = {"velocity": 0.1, "house": 0.1, "continual": 2.0}  # For agents whose episodes hardly differ.
+LONE_SPREAD = 2.0  # Taken for an agent that lives one lifetime: it does not learn, so it varies little.
 RANKED = {"velocity": ("score", "return"), "house": ("score",), "continual": ("score",)}
 _NEEDED = {
     "velocity": ("score", "return", "episodes", "gait_steps", "swings"),
@@ -31,6 +32,8 @@ def check_result(track: str, result: Any, source: str) -> None:
             value is None and key in _MAY_BE_NULL[track]
         ):
             raise InputError(f"{source}: its result has no number for {key!r}.")
+    if not 0 <= result["score"] <= 100:
+        raise InputError(f"{source}: a score is from 0 to 100, got {result['score']}.")
 
 
 def disagreement(
@@ -47,7 +50,7 @@ def disagreement(
             for group in groups:
                 claim, mean = (fmean(side[i][key] for i in group) for side in (claimed, found))
                 if track == "continual":
-                    spread = stdev(result[key] for result in (*public, *fresh))
+                    spread = max(_between_lifetimes(side, key) for side in (public, fresh))
                 else:
                     spread = max(side[group[0]][f"{key}_std"] for side in (public, fresh))
                 counts = [sum(side[i].get("episodes", 1) for i in group) for side in (public, found)]
@@ -59,3 +62,7 @@ def disagreement(
                         f"(tolerance {tolerance:.2f})"
                     )
     return None
+
+
+def _between_lifetimes(results: Sequence[Any], key: str) -> float:
+    return stdev(result[key] for result in results) if len(results) > 1 else LONE_SPREAD

@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -75,11 +77,21 @@ def score_all(
 def _score(
     job: Job, time_limit: float | None, processes: list[subprocess.Popen[str]]
 ) -> list[dict[str, Any]]:
+    if job.seed.is_data:  # No folder of an entry's is on the import path.
+        return _run(job, ["-P"], Path(__file__).parent, time_limit, processes)
+    # Code runs among copies of the hashed files, so that nothing else is run, and what it writes does not stay.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as copy:
+        for name in job.entry.files:
+            shutil.copyfile(job.folder / name, Path(copy, name))
+        return _run(replace(job, folder=Path(copy)), [], Path(copy), time_limit, processes)
+
+
+def _run(
+    job: Job, flags: list[str], folder: Path, time_limit: float | None, processes: list[subprocess.Popen[str]]
+) -> list[dict[str, Any]]:
     who = f"{job.entry.name}, seed {job.seed.seed} ({job.seed.agent})"
-    # Code finds its own files in its folder. For data, no folder of an entry's is ever on the import path.
-    isolated, folder = (["-P"], Path(__file__).parent) if job.seed.is_data else ([], job.folder)
     with subprocess.Popen(
-        [sys.executable, *isolated, "-m", "humanoid_baselines.leaderboard.worker"],
+        [sys.executable, *flags, "-m", "humanoid_baselines.leaderboard.worker"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

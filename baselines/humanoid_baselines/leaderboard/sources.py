@@ -35,6 +35,8 @@ def read_source(agent: str) -> Source:
         if module.endswith(".py") or (module and file.is_file()):
             return Source(agent, file, f"{file.name}:{factory}")
         return Source(agent, code=agent if module else agent.lower())
+    if agent.lower().endswith(".py"):
+        raise InputError(f"Name the factory in this file too, as in {agent}:make.")
     file = locate(agent, POLICY_FILE, also_valid=named_factories())
     run = RunFolder(file.parent)
     if file.name != POLICY_FILE or not run.record.exists():
@@ -54,7 +56,7 @@ def _of_run(label: str, run: RunFolder) -> Source:
     if not config.get("init"):  # A later stage knows only its own cost.
         facts |= {"steps": record["steps"], "core_seconds": core_seconds(record)}
     unused = {"ppo", "stream", "dagger"} - {config.get("algorithm")}
-    left_out = {"version", "summary", "seed", "threads", "checkpoint_seconds", *unused}
+    left_out = {"version", "summary", "seed", "threads", "device", "checkpoint_seconds", *unused}
     settings = {key: value for key, value in config.items() if key not in left_out}
     changed = [key for key, value in config["env"].items() if key not in SAME_TASK and value != {}]
     return Source(

@@ -1,6 +1,5 @@
 """From agents to a complete entry."""
 
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -53,9 +52,6 @@ def submit(
                 seed |= _of_lifetime(result, folder / f"seed-{seed['seed']}.csv")
                 content["files"][seed["curve"]] = digest(folder / seed["curve"])
         entry = Entry.parse(content, "The entry")
-        for path in folder.iterdir():
-            if path.name not in entry.files:  # Left by the agent's code.
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
         write_entry(folder, entry)
         folder.rename(out)
     return entry
@@ -76,6 +72,8 @@ def _check_alike(sources: Sequence[Source], fields: Mapping[str, Any]) -> None:
                 f"{source.label} {source.departure}. The algorithm division is for runs from scratch "
                 "on the default task: leave out --budget to enter the open one."
             )
+        if not fields["trained"] and source.shared and fields["track"] != "continual":
+            raise InputError(f"{source.label} is a training run: leave out --untrained, and give five seeds.")
         if fields["trained"] and fields["track"] != "continual" and not source.facts.get("steps"):
             raise InputError(
                 f"{source.label} has no record of all its training. Give --steps and --core-seconds, "
@@ -87,7 +85,7 @@ def _take_in(source: Source, folder: Path) -> dict[str, Any]:
     """Copy an agent and its curve into the folder, and return the fields of its `Seed`."""
     stem = f"seed-{source.facts['seed']}"
     seed = source.facts | {"agent": source.code or f"{stem}.onnx"}
-    if (folder / f"{stem}.onnx").exists():
+    if not source.code and (folder / seed["agent"]).exists():
         raise InputError(f"The entry: seed {seed['seed']} is repeated, by {source.label}.")
     if source.file:
         _copy(source.file, folder / seed["agent"].partition(":")[0])

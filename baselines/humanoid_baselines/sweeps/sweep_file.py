@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tomllib
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,17 +10,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from humanoid_baselines.recipe import (
-    MAX_BYTES,
-    MAX_DEPTH,
     Recipe,
     anchor_functions,
     load_recipe,
     merge,
+    reading_toml,
     shipped_recipes,
 )
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
-from humanoid_envs.files import read_text
 from humanoid_envs.policies import shipped_policies
 
 SHIPPED = Path(__file__).parent
@@ -97,14 +94,10 @@ def load_sweep(source: str, changes: Mapping[str, Any] | None = None) -> Sweep:
     path = SHIPPED / f"{source.lower()}.toml" if source.lower() in shipped_sweeps() else Path(source)
     if not path.suffix and not path.is_file():
         raise unknown("sweep", source, shipped_sweeps())
-    try:
-        sweep = Sweep.parse(tomllib.loads(read_text(path, MAX_BYTES)), source)
+    with reading_toml(path) as content:
+        sweep = Sweep.parse(content, source)
         common = _located(sweep.common, path.parent)
         variants = {name: _located(own, path.parent) for name, own in sweep.variants.items()}
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}.") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested more than {MAX_DEPTH} levels deep.") from None
     shipped = sweep.recipe.lower() in shipped_recipes()
     recipe = sweep.recipe.lower() if shipped else str(path.parent / sweep.recipe)
     changes = dict(changes or {})

@@ -39,6 +39,18 @@ def test_module_is_exported_without_dropout_within_bounds_and_left_as_it_was(tmp
     np.testing.assert_allclose(policy(obs.numpy()), module[1](obs).clamp(-1, 1).detach(), atol=1e-5)
 
 
+def test_off_policy_model_needs_no_normaliser_but_once_loaded_needs_its_env(tmp_path):
+    venv = make_sb3_vec_env(H1)
+    SAC("MlpPolicy", venv, buffer_size=9, seed=0, policy_kwargs={"net_arch": [8]}).learn(8).save(
+        tmp_path / "model"
+    )
+    with pytest.raises(InputError, match="VecNormalize if it had one"):
+        export_policy(SAC.load(tmp_path / "model"), H1, tmp_path / "policy.onnx")
+    model, obs = SAC.load(tmp_path / "model", env=venv), venv.reset()
+    policy = load_policy(export_policy(model, H1, tmp_path / "policy.onnx"))
+    np.testing.assert_allclose(policy(obs), model.predict(obs, deterministic=True)[0], atol=1e-5)
+
+
 class Sampling(nn.Module):
     def forward(self, obs):
         return torch.randn_like(obs[:, :19])
