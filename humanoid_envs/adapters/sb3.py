@@ -113,7 +113,7 @@ def _by_robot(info: dict[str, Any], robots: np.ndarray | None = None) -> list[di
     columns: dict[str, Any] = {}
     for key, values in info.items():
         if isinstance(values, dict):
-            rows = range(len(info[f"_{key}"])) if robots is None else robots.nonzero()[0]
+            rows = range(len(info[f"_{key}"])) if robots is None else robots.nonzero()[0].tolist()
             columns[key] = map(_Row, repeat(values), rows)
         elif key[0] != "_":
             chosen = values if robots is None else values[robots]

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Mapping
+from typing import Any
 
 import mujoco
 import mujoco_warp as mjw
@@ -47,7 +48,8 @@ class WarpDevice:
     """`own_fields` are the model fields that each robot has its own values of."""
 
     def __init__(self, model: mujoco.MjModel, count: int, own_fields: list[str], device: str) -> None:
-        self.own_fields, self._device, self._graph = own_fields, wp.get_device(device), None
+        self.own_fields, self._device = own_fields, wp.get_device(device)
+        self._graph: Any = None
         model = copy.copy(model)
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)  # Warp has no such phase.
         with wp.ScopedDevice(self._device):

@@ -35,9 +35,9 @@ def run(parser: Parser, words: list[str]) -> None:
     )
     rows = []
     with progress("timing") as report:
-        for done, case in enumerate(cases):
-            report(done, len(cases), case[0])
-            rows.append(measure(*case, args.seconds))
+        for done, (env_id, name, robots, threads) in enumerate(cases):
+            report(done, len(cases), env_id)
+            rows.append(measure(env_id, name, robots, threads, args.seconds))
     if args.json:
         print_json({"results": rows, "hardware": machine.hardware(), "versions": machine.versions()})
     else:
