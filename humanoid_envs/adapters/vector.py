@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
+from operator import setitem
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,7 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         self._ended[mask] = False
         if obs is None:
             return first
-        map_obs(lambda old, new: np.copyto(old, new, where=mask[:, None]), obs, first)
+        map_obs(lambda old, new: setitem(old, mask, new[mask]), obs, first)
         return obs
 
     def _hand_over(self, obs: Any) -> Any:

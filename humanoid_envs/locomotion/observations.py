@@ -63,23 +63,25 @@ class Observations:
         self.fields, self.robots, self.noisy = tuple(fields), robots, noisy
         record = robots.state.dtype
         self.layout = {field.name: record[field.name].shape[0] for field in fields}
-        offsets = {name: entry[1] // 8 for name, entry in (record.fields or {}).items()}
-        self._columns = np.concatenate(
-            [offsets[name] + np.arange(size) for name, size in self.layout.items()]
+        self._columns, self._critic_columns = (
+            _columns(record, each) for each in (self.fields, self.fields + CRITIC_EXTRAS)
         )
         self._noise = np.repeat([field.noise for field in fields], list(self.layout.values()))
         self.size = len(self._columns)
 
-    def __call__(self, mask: np.ndarray) -> np.ndarray:
-        """A new array of shape (robots, size). Only robots in `mask` get noise, and draw for it."""
+    def __call__(self, mask: np.ndarray, others: bool = True) -> np.ndarray:
+        """A new array of shape (robots, size). Robots outside `mask` get no noise, or without `others`, zeros."""
         robots = self.robots
         draws = robots.streams.unit(mask, self.size if self.noisy else 0)
-        return _gather(robots.state.view(np.float64), self._columns, self._noise, draws, mask)
+        return _gather(robots.state.view(np.float64), self._columns, self._noise, draws, mask, others)
 
     def for_critic(self) -> np.ndarray:
         """The same fields without noise, then each foot's contact, timers and height."""
         state = self.robots.state
-        return np.concatenate([state[f.name] for f in self.fields + CRITIC_EXTRAS], axis=1, dtype=np.float32)
+        nobody, no_draws = np.zeros(len(state), bool), np.empty((0, 0))
+        rows = _gather(state.view(np.float64), self._critic_columns, self._noise, no_draws, nobody, True)
+        rows[:, self.size : self.size + 2] = state["foot_down"]  # The one field that is not of floats.
+        return rows
 
     def mirrors(self) -> dict[str, Mirror]:
         """The mirror maps of the observation, the critic's view and the action."""
@@ -87,15 +89,31 @@ class Observations:
         return {name: mirror_of(fields, self.robots.robot) for name, fields in tables.items()}
 
 
+def _columns(record: np.dtype, fields: Sequence[Field]) -> np.ndarray:
+    """Where the fields' values are, in a record seen as float64. Unsigned indices need no check for a sign."""
+    offsets = {name: entry[1] // 8 for name, entry in (record.fields or {}).items()}
+    offsets["foot_down"] = 0  # Any will do: `for_critic` fills these in.
+    return np.concatenate([offsets[f.name] + np.arange(record[f.name].shape[0]) for f in fields]).astype(
+        np.uint32
+    )
+
+
 @njit(cache=True)
 def _gather(
-    numbers: np.ndarray, columns: np.ndarray, noise: np.ndarray, draws: np.ndarray, mask: np.ndarray
+    numbers: np.ndarray,
+    columns: np.ndarray,
+    noise: np.ndarray,
+    draws: np.ndarray,
+    mask: np.ndarray,
+    others: bool,
 ) -> np.ndarray:
-    stride = len(numbers) // len(mask)
-    rows = np.empty((len(mask), len(columns)), np.float32)
+    records = numbers.reshape(len(mask), -1)
+    rows = np.zeros((len(mask), len(columns)), np.float32)
     for i in range(len(mask)):
-        noisy = mask[i] and draws.shape[1] > 0
-        for j in range(len(columns)):
-            value = numbers[i * stride + columns[j]]
-            rows[i, j] = value + noise[j] * (2 * draws[i, j] - 1) if noisy else value
+        if mask[i] and draws.shape[1] > 0:
+            for j in range(len(columns)):
+                rows[i, j] = records[i, columns[j]] + noise[j] * (2 * draws[i, j] - 1)
+        elif mask[i] or others:
+            for j in range(len(columns)):
+                rows[i, j] = records[i, columns[j]]
     return rows

@@ -130,12 +130,13 @@ def _weigh(
     transitions: np.ndarray,
 ) -> bool:
     """Weigh the terms in place, and add them up. False if one is not finite."""
-    all_finite = True
+    all_finite, counts = True, np.empty_like(active)
     for i in range(len(active)):
         transitions[0] += active[i]
-        counts = active[i] and not state[i]["diverged"]
-        for k in range(len(weights)):
-            terms[k, i] = terms[k, i] * weights[k] * scale if counts else 0.0
+        counts[i] = active[i] and not state[i]["diverged"]
+    for k in range(len(weights)):
+        for i in range(len(active)):
+            terms[k, i] = terms[k, i] * weights[k] * scale if counts[i] else 0.0
             reward[i] += terms[k, i]
             all_finite &= math.isfinite(terms[k, i])
     return all_finite

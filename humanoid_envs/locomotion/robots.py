@@ -100,10 +100,12 @@ def _set_targets(
     ctrl: np.ndarray,
 ) -> int:
     """The number of active robots; or -1, with nothing changed, if one's action is not finite."""
+    finite = True
     for i in range(len(state)):
-        for j in range(len(pose)):
-            if active[i] and not math.isfinite(action[i, j]):
-                return -1
+        for j in range(len(pose) if active[i] else 0):
+            finite &= math.isfinite(action[i, j])
+    if not finite:
+        return -1
     count = 0
     for i in range(len(state)):
         if active[i]:

@@ -56,15 +56,15 @@ class WarpDevice:
             self._model = mjw.put_model(model, dict.fromkeys(own_fields, count))
             self._model.opt.warn_overflow = False  # `step` raises instead.
             self._data = mjw.make_data(model, count, **buffer_sizes(model))
-            self._sensors = wp.zeros((SUBSTEPS, count, model.nsensordata), float)
-            self._qvel = wp.zeros((SUBSTEPS, count, model.nv), float)
+            self._sensors = wp.zeros((count, SUBSTEPS, model.nsensordata), float)
+            self._qvel = wp.zeros((count, SUBSTEPS, model.nv), float)
 
     def set_fields(self, fields: Mapping[str, np.ndarray]) -> None:
         for name, values in fields.items():
             getattr(self._model, name).assign(values.astype(np.float32))
 
     def step(self, inputs: Mapping[str, np.ndarray]) -> Arrays:
-        """From `INPUTS`, in float32, to the next state. The two traces have the substeps first."""
+        """From `INPUTS`, in float32, to the next state. Traces have a row for each substep of a robot."""
         data = self._data
         with wp.ScopedDevice(self._device):
             for name in INPUTS:
@@ -88,5 +88,11 @@ class WarpDevice:
         self._data.overflow.zero_()
         for k in range(SUBSTEPS):
             mjw.step(self._model, self._data)
-            wp.copy(self._sensors[k], self._data.sensordata)
-            wp.copy(self._qvel[k], self._data.qvel)
+            for values, trace in ((self._data.sensordata, self._sensors), (self._data.qvel, self._qvel)):
+                wp.launch(_record, values.shape, [values, k, trace])
+
+
+@wp.kernel(enable_backward=False)
+def _record(values: wp.array2d[float], substep: int, trace: wp.array3d[float]) -> None:
+    robot, column = wp.tid()
+    trace[robot, substep, column] = values[robot, column]

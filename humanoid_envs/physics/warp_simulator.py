@@ -34,17 +34,17 @@ class WarpSimulator(Simulator):
         if self._model_changed:
             self._send_model()
         result = self._warp.step({name: values.astype(np.float32) for name, values in self._inputs.items()})
-        diverged = result["diverged"] | ~np.isfinite(result["qpos"].sum(axis=1))
+        diverged = result["diverged"] | ~np.isfinite(result["qpos"][:, 2])
         self.warnings[active & diverged] = 1
         sound = active & ~diverged
         where = True if sound.all() else sound[:, None]
         for name in ("qpos", "qacc_warmstart"):
             np.copyto(self._inputs[name], result[name], where=where)
-        np.copyto(self.qvel, result["qvel_trace"][-1], where=where)
+        np.copyto(self.qvel, result["qvel_trace"][:, -1], where=where)
         np.copyto(self.torque, result["actuator_force"], where=where)
         rows = slice(None) if count == self.count else active
-        self._trace["sensordata"][:count] = result["sensor_trace"].swapaxes(0, 1)[rows]
-        self.qvel_trace[:count, -2:] = result["qvel_trace"][-2:].swapaxes(0, 1)[rows]  # No more is read.
+        self._trace["sensordata"][:count] = result["sensor_trace"][rows]
+        self.qvel_trace[:count, -2:] = result["qvel_trace"][rows, -2:]  # No more is read.
 
     def _send_model(self) -> None:
         """The changed fields, and the constants that MuJoCo has derived from them."""

@@ -93,7 +93,7 @@ class ContinualTask(Task):
         self._check_posture(mask)
         self.commands.reset(mask, held)
         self.rewards.reset(mask)
-        return self.observations(mask)
+        return self.observations(mask, others=False)
 
     def step(self, action: np.ndarray, active: np.ndarray) -> Step:
         self._follow_schedule()

@@ -80,7 +80,7 @@ class VelocityTask(Task):
         self.robots.reset(mask, poses)
         self.commands.reset(mask, held)
         self.rewards.reset(mask)
-        return self.observations(mask)
+        return self.observations(mask, others=False)
 
     def step(self, action: np.ndarray, active: np.ndarray) -> Step:
         state = self.robots.state
