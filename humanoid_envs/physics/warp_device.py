@@ -94,5 +94,5 @@ class WarpDevice:
 
 @wp.kernel(enable_backward=False)
 def _record(values: wp.array2d[float], substep: int, trace: wp.array3d[float]) -> None:
-    robot, column = wp.tid()
-    trace[robot, substep, column] = values[robot, column]
+    robot, column = wp.tid()  # type: ignore[misc]
+    trace[robot, substep, column] = values[robot, column]  # type: ignore[index]
