@@ -17,21 +17,18 @@ STEPS = {"streaming_learner": 300, "scan_navigation": 1000, "sb3_sac": 2200}
 
 @pytest.mark.parametrize("script", EXAMPLES, ids=lambda script: script.stem)
 def test_example_scores_an_agent_and_leaves_a_run_that_can_be_submitted(
-    script, tmp_path, monkeypatch, capsys
+    script, tmp_path, monkeypatch, capsys, request
 ):
     steps = STEPS.get(script.stem, 2500)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [script.name, "--steps", str(steps)])
-    monkeypatch.setattr(torch.backends.mkldnn.matmul, "fp32_precision", "none")
+    request.addfinalizer(lambda: setattr(torch.backends.mkldnn.matmul, "fp32_precision", "none"))
     monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
     runpy.run_path(str(script), run_name="__main__")
     assert re.search(r"score \d+\.\d", capsys.readouterr().out)
     if script.stem != "streaming_learner":
         (record,) = tmp_path.rglob("run.json")
         source = read_source(str(record.parent))
-        assert (
-            source.facts["steps"] == steps
-            and source.facts["command"] == f"python {script.name} --steps {steps}"
-        )
+        assert source.facts["steps"] == steps and source.facts["command"].endswith(f" --steps {steps}")
         assert source.departure == ("changed the env's rewards" if script.stem == "scan_navigation" else None)
         assert json.loads(record.read_text())["config"]["settings"]

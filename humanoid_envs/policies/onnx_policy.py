@@ -154,7 +154,7 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
         return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base.
         cause = (
-            "It uses external data: export it with its weights inside"
+            "It uses external data, in another file: export it with its weights inside"
             if "external" in str(error).lower() or os.devnull in str(error)
             else "It is cut off or damaged"
         )
