@@ -78,15 +78,30 @@ class Commands(Stateful):
         draws = self.robots.streams.between(
             mask, config.forward, config.sideways, turn, config.heading, config.seconds, share, share, share
         )
-        command, (heading, seconds, stand, steady, on_spot) = draws[:, :3], draws[:, 3:].T
-        command[on_spot < config.on_spot_share, :2] = 0
-        command[stand < config.stand_share] = 0
-        self.robots.state["command"][mask] = command
-        self.plans["heading"][mask] = heading
-        self.plans["steps_left"][mask] = np.rint(seconds / CONTROL_DT)
-        self.plans["steering"][mask] = (stand >= config.stand_share) & (steady >= config.steady_turn_share)
-        self.plans["held"][mask] = False
+        shares = config.stand_share, config.steady_turn_share, config.on_spot_share
+        _plan(self.robots.state, self.plans, mask.nonzero()[0], draws, *shares, CONTROL_DT)
         self._steer(mask, 0)
+
+
+@njit(cache=True)
+def _plan(
+    state: np.ndarray,
+    plans: np.ndarray,
+    robots: np.ndarray,
+    draws: np.ndarray,
+    stand_share: float,
+    steady_turn_share: float,
+    on_spot_share: float,
+    dt: float,
+) -> None:
+    """Turn each robot's row of draws into its command and its plan."""
+    for row, i in enumerate(robots):
+        forward, sideways, turn, heading, seconds, stand, steady, on_spot = draws[row]
+        command, plan, stands = state[i]["command"], plans[i], stand < stand_share
+        command[0], command[1] = (0.0, 0.0) if stands or on_spot < on_spot_share else (forward, sideways)
+        command[2] = 0.0 if stands else turn
+        plan["heading"], plan["steps_left"] = heading, np.rint(seconds / dt)
+        plan["steering"], plan["held"] = not stands and steady >= steady_turn_share, False
 
 
 @njit(cache=True)

@@ -29,16 +29,15 @@ class Disturbances(Stateful):
     def __init__(self, config: DisturbanceConfig, robots: Robots) -> None:
         self.config, self.robots = config, robots
         self.steps_to_shove = np.zeros(robots.count, np.int64)
-        mass = robots.simulator.model.body(robots.robot.trunk).mass[0]
+        trunk = robots.simulator.model.body(robots.robot.trunk)
+        self._trunk, mass = trunk.id, trunk.mass[0]
         if config.trunk_mass and mass + config.trunk_mass[0] <= 0:
             raise InputError(f"trunk_mass cannot take {-config.trunk_mass[0]} kg from a trunk of {mass} kg.")
 
     def reset(self, mask: np.ndarray) -> None:
         """Draw the models of the robots that begin an episode."""
         config, simulator, draw = self.config, self.robots.simulator, self.robots.streams.between
-        model = simulator.model
-        trunk = model.body(self.robots.robot.trunk).id
-        fields = {}
+        model, trunk, fields = simulator.model, self._trunk, {}
 
         def own(name: str) -> np.ndarray:
             fields[name] = np.repeat(getattr(model, name)[None], np.count_nonzero(mask), axis=0)

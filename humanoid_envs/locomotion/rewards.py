@@ -11,11 +11,14 @@ from numba import njit
 from numba.extending import is_jitted
 
 from humanoid_envs.errors import InputError, raised_in, unknown
+from humanoid_envs.locomotion import fusing
 from humanoid_envs.locomotion.reward_term import RewardTerm, finite
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.locomotion.terms import undesired_contacts
 from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
+
+FEW_ROBOTS = 16  # With more, fusing the terms gains too little to be worth its compilation.
 
 _owners: "weakref.WeakValueDictionary[int, Rewards]" = weakref.WeakValueDictionary()
 
@@ -25,15 +28,12 @@ class Rewards(Stateful):
 
     STATE = ("weights", "transitions")
 
-    def __init__(
-        self, terms: Mapping[str, RewardTerm], robots: Robots, scale: float, records: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, terms: Mapping[str, RewardTerm], robots: Robots, scale: float) -> None:
         self.names, self.robots, self.scale = tuple(terms), robots, scale
         self.weights = np.array([term.weight for term in terms.values()], float)
         self.transitions = np.zeros(1, np.int64)  # Summed over the robots: the clock of the schedules.
-        records = robots.state if records is None else records
-        self.state = State(records, robots.robot)
-        self._calls = [self._bind(term, records) for term in terms.values()]
+        self.state = State(robots.state, robots.robot)
+        self._calls = [self._bind(term) for term in terms.values()]
         self._schedules = {
             k: np.array(t.schedule, float).T for k, t in enumerate(terms.values()) if t.schedule
         }
@@ -42,13 +42,13 @@ class Rewards(Stateful):
         }
         self._weights_changed()
 
-    def _bind(self, term: RewardTerm, records: np.ndarray) -> tuple[Callable[..., Any], Any, dict[str, Any]]:
+    def _bind(self, term: RewardTerm) -> tuple[Callable[..., Any], Any, dict[str, Any]]:
         function, params = term.function, dict(term.params)
         if hasattr(function, "reset") and _owners.setdefault(id(function), self) is not self:
             function = copy.deepcopy(function)  # Two envs must not write to one history.
         if isinstance(params.get("joints"), str):
             params["joints"] = self.robots.robot.joints(params["joints"])
-        return function, records if is_jitted(function) else self.state, params
+        return function, self.robots.state if is_jitted(function) else self.state, params
 
     def set_weights(self, weights: Mapping[str, float]) -> None:
         """Change some weights, all or none. A term's schedule still multiplies its weight."""
@@ -62,13 +62,17 @@ class Rewards(Stateful):
 
     def _weights_changed(self) -> None:
         # A term with history runs at weight 0 too, so that it is right once it is given a weight.
-        self._running = [
-            (k, *call)
-            for k, call in enumerate(self._calls)
-            if self.weights[k] or self.names[k] in self._history
-        ]
+        runs = (self.weights != 0) | np.isin(self.names, list(self._history))
+        self._running = [(k, *call) for k, call in enumerate(self._calls) if runs[k]]
         if any(function is undesired_contacts for _, function, _, _ in self._running):
             self.robots.let_limbs_touch_floor()
+        fused = {
+            k: (function, params)
+            for k, (function, _, params) in enumerate(self._calls)
+            if self.robots.count <= FEW_ROBOTS and fusing.can_fuse(function, params)
+        }
+        self._packed = fusing.pack(fused, runs) if fused else None
+        self._unfused = [call for call in self._running if call[0] not in fused]
 
     def reset(self, mask: np.ndarray) -> None:
         """Tell the terms that keep history which robots begin a new episode."""
@@ -81,7 +85,13 @@ class Rewards(Stateful):
     def __call__(self, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The reward, shape (robots,), and its weighted terms, shape (terms, robots). 0 where not active."""
         terms = np.zeros((len(self.names), len(active)))
-        for k, function, state, params in self._running:
+        one_by_one = self._unfused
+        if self._packed is not None:
+            try:
+                fusing.evaluate(self._packed, self.robots.state, terms)
+            except Exception:
+                one_by_one = self._running  # To name the term that raised it.
+        for k, function, state, params in one_by_one:
             try:
                 value = function(state, **params)
             except Exception as error:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from numba import njit
-from numpy.typing import ArrayLike
 
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.measuring import measure
@@ -35,21 +34,18 @@ class Robots(Stateful):
         if not self.simulator.scene.limbs_on_floor:
             self.simulator = self.simulator.with_scene(replace(self.simulator.scene, limbs_on_floor=True))
 
-    def reset(
-        self, mask: np.ndarray, pose: np.ndarray, joint_offset: ArrayLike = 0.0, base_vel: ArrayLike = 0.0
-    ) -> None:
-        """Start robots afresh at `pose`: x, y and yaw for each robot in `mask`."""
+    def reset(self, mask: np.ndarray, pose: np.ndarray, jitter: np.ndarray | None = None) -> None:
+        """Start the robots in `mask` afresh. Each has a row of `pose`: x, y and yaw.
+
+        A row of `jitter` is the base's six velocities, then each joint's offset from the default pose.
+        """
         simulator = self.simulator
         simulator.reset(mask)
-        qpos = simulator.qpos[mask]
-        qpos[:, :2] = pose[:, :2]
-        qpos[:, 3], qpos[:, 6] = np.cos(pose[:, 2] / 2), np.sin(pose[:, 2] / 2)
-        qpos[:, 7:] += joint_offset
-        simulator.qpos[mask] = qpos
-        simulator.qvel[mask, :6] = base_vel
-        simulator.ctrl[mask] = self.robot.default_pose
+        if jitter is None:
+            jitter = np.zeros((len(pose), simulator.qvel.shape[1]))
+        _place(simulator.qpos, simulator.qvel, simulator.ctrl, mask, pose, jitter, self.robot.default_pose)
         simulator.sense(mask)
-        self.state[mask] = 0
+        self.state.view(np.float64).reshape(self.count, -1)[mask] = 0  # Far quicker than field by field.
         self._measure(mask, 0)
 
     def drive(self, action: np.ndarray, active: np.ndarray) -> None:
@@ -88,6 +84,30 @@ def not_finite(action: np.ndarray, active: np.ndarray) -> InputError:
     return InputError(
         f"The action must be finite, but entry {entry} of robot {robot} is {action[robot, entry]}."
     )
+
+
+@njit(cache=True)
+def _place(
+    qpos: np.ndarray,
+    qvel: np.ndarray,
+    ctrl: np.ndarray,
+    mask: np.ndarray,
+    pose: np.ndarray,
+    jitter: np.ndarray,
+    default_pose: np.ndarray,
+) -> None:
+    row = -1
+    for i in range(len(mask)):
+        if not mask[i]:
+            continue
+        row += 1
+        qpos[i, 0], qpos[i, 1] = pose[row, 0], pose[row, 1]
+        qpos[i, 3], qpos[i, 6] = math.cos(pose[row, 2] / 2), math.sin(pose[row, 2] / 2)
+        for k in range(6):
+            qvel[i, k] = jitter[row, k]
+        for j in range(len(default_pose)):
+            qpos[i, 7 + j] += jitter[row, 6 + j]
+            ctrl[i, j] = default_pose[j]
 
 
 @njit(cache=True)

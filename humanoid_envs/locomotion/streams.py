@@ -24,6 +24,14 @@ def _uniform(counters: np.ndarray, mask: np.ndarray, width: int) -> np.ndarray:
     return draws
 
 
+@njit(cache=True)
+def _stretch(draws: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    for i in range(len(draws)):
+        for j in range(len(ranges)):
+            draws[i, j] = ranges[j, 0] + (ranges[j, 1] - ranges[j, 0]) * draws[i, j]
+    return draws
+
+
 class Streams(Stateful):
     """Independent random streams, seeded from the system until `seed` is called."""
 
@@ -44,5 +52,4 @@ class Streams(Stateful):
 
     def between(self, mask: np.ndarray, *ranges: tuple[float, float]) -> np.ndarray:
         """One uniform draw from each range, shape (robots in mask, ranges)."""
-        low, high = np.array(ranges, float).T
-        return low + (high - low) * self.unit(mask, len(ranges))[mask]
+        return _stretch(self.unit(mask, len(ranges))[mask], np.array(ranges, float))

@@ -88,8 +88,8 @@ class ContinualTask(Task):
     def reset(self, mask: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
         held = self.commands.check(options["command"]) if "command" in options else None
         self._follow_schedule()
-        draws = self.robots.streams.between(mask, *[(-0.1, 0.1)] * 6, *[(-0.05, 0.05)] * len(G1.joint_names))
-        self.robots.reset(mask, np.zeros((len(draws), 3)), joint_offset=draws[:, 6:], base_vel=draws[:, :6])
+        jitter = self.robots.streams.between(mask, *[(-0.1, 0.1)] * 6, *[(-0.05, 0.05)] * len(G1.joint_names))
+        self.robots.reset(mask, np.zeros((len(jitter), 3)), jitter)
         self._check_posture(mask)
         self.commands.reset(mask, held)
         self.rewards.reset(mask)
