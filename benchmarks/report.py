@@ -1,44 +1,47 @@
 """How long the report of a sweep takes, videos aside, from the start of the command to its end.
 
-python benchmarks/report.py SWEEP_FOLDER [--repeats N]
+    python benchmarks/report.py [RUN]
+
+The sweep is h1-ablation, with copies of one run of full length in place of its own. RUN is a run of
+`humanoid sweep h1-seeds`; without it, one is trained.
 """
 
-import argparse
-import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
-from humanoid_baselines.reports.sweep_runs import read_sweep
+from humanoid_baselines.commands.output import print_table
+from humanoid_baselines.sweeps import load_sweep
+from humanoid_baselines.sweeps.plan import write_index
+from humanoid_baselines.sweeps.sweep_file import folder_name
+
+SWEEP = "h1-ablation"
+
+
+def humanoid(*words):
+    command = [sys.executable, "-m", "humanoid_baselines", *map(str, words)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def report(run, seeds, out):
+    sweep = load_sweep(SWEEP, {"seeds": list(range(seeds))})
+    for variant, seed in product(sweep.variants, sweep.seeds):
+        shutil.copytree(run, out / folder_name(variant) / f"seed-{seed}")
+    write_index(sweep, SWEEP, out)
+    start = time.perf_counter()
+    humanoid("report", out, "--no-videos", "--out", out / "report")
+    seconds = time.perf_counter() - start
+    return len(sweep.variants) * seeds, seconds, (out / "report/report.html").stat().st_size / 1e6
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweep", type=Path)
-    parser.add_argument("--repeats", type=int, default=3)
-    args = parser.parse_args()
-    variants = read_sweep(args.sweep)[1]
-    scored = sum(run.score is not None for variant in variants for run in variant.runs)
-    print(f"{len(variants)} variants, {scored} scored runs")
-    for _ in range(args.repeats):
-        with tempfile.TemporaryDirectory() as out:
-            command = [
-                sys.executable,
-                "-m",
-                "humanoid_baselines",
-                "report",
-                args.sweep,
-                "--no-videos",
-                "--out",
-                out,
-            ]
-            start, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            wall, cpu = (
-                time.perf_counter() - start,
-                sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before,
-            )
-            print(
-                f"{wall:.1f} s, {cpu:.1f} core-seconds, page of {Path(out, 'report.html').stat().st_size / 1e6:.1f} MB"
-            )
+    with tempfile.TemporaryDirectory() as scratch:
+        if not sys.argv[1:]:
+            humanoid("sweep", "h1-seeds", "--seeds", 0, "--out", scratch)
+        run = Path(sys.argv[1] if sys.argv[1:] else f"{scratch}/baseline/seed-0")
+        rows = [report(run, seeds, Path(scratch, str(seeds))) for seeds in (3, 4, 31)]
+    print_table(("runs", "seconds", "page, MB"), rows)

@@ -62,7 +62,7 @@ class Rewards(Stateful):
 
     def _weights_changed(self) -> None:
         # A term with history runs at weight 0 too, so that it is right once it is given a weight.
-        runs = (self.weights != 0) | np.isin(self.names, list(self._history))
+        runs = (self.weights != 0) | [name in self._history for name in self.names]
         self._running = [(k, *call) for k, call in enumerate(self._calls) if runs[k]]
         if any(function is undesired_contacts for _, function, _, _ in self._running):
             self.robots.let_limbs_touch_floor()

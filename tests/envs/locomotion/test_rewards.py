@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -7,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from humanoid_envs import InputError, RewardTerm
+from humanoid_envs.locomotion import fusing
+from humanoid_envs.locomotion.rewards import FEW_ROBOTS
 from humanoid_envs.locomotion.state import state_dtype
 from humanoid_envs.tasks.velocity import H1, REWARDS
 
@@ -194,3 +197,24 @@ def test_own_terms_with_history_and_schedules_work_in_every_task(env_id):
     env.reset(seed=0)
     first, second = (env.step(np.zeros(env.action_space.shape))[4]["reward_terms"]["age"] for _ in range(2))
     assert second == pytest.approx(6 * first) and first > 0
+
+
+def test_fused_terms_give_the_same_bits_as_single_calls():
+    off = {"feet_slide": 0.0, "dof_torques_l2": -1e-5}
+    few, many = (gym.make_vec("H1Velocity-v0", count, rewards=off) for count in (2, FEW_ROBOTS + 1))
+    for envs in (few, many):
+        envs.reset(seed=0)
+    assert few.unwrapped.task.rewards._unfused == [] and many.unwrapped.task.rewards._packed is None
+    for step, actions in enumerate(np.random.default_rng(0).uniform(-1, 1, (40, many.num_envs, 19))):
+        if step == 20:
+            for envs in (few, many):
+                envs.unwrapped.set_reward_weights({"feet_slide": -1.0, "dof_acc_l2": 0.0})
+        fused, single = few.step(actions[:2])[4]["reward_terms"], many.step(actions)[4]["reward_terms"]
+        np.testing.assert_equal(fused, {name: values[:2] for name, values in single.items()})
+    assert fusing.evaluate.signatures  # It compiled, so the equal values did not come from falling back.
+
+
+def test_a_fused_term_that_raises_is_named():
+    env = make({"action_rate_l2": replace(REWARDS["action_rate_l2"], params={"unit": 0.0})})
+    with pytest.raises(InputError, match=r"action_rate_l2.*division by zero"):
+        env.step(ZERO)
