@@ -37,7 +37,7 @@ def parse_header(text: str | bytes, kind: str, path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: damaged or cut off: {error}.") from None
     if not isinstance(header, dict) or header.get("format") != kind:
-        raise InputError(f"{path}: not a {kind} file of humanoid-envs.")
+        raise InputError(f"{path}: not {'an' if kind[0] in 'aeiou' else 'a'} {kind} file of humanoid-envs.")
     if header.get("version") != VERSIONS[kind]:
         raise InputError(
             f"{path}: {kind} format {header.get('version')!r}, but this release reads {VERSIONS[kind]}. "

@@ -18,6 +18,7 @@ from humanoid_agents.onnx_graph import Graph
 from humanoid_baselines.cli import main
 from humanoid_baselines.leaderboard import pages, scoring, worker
 from humanoid_baselines.leaderboard.board import Row, read_rows, tables
+from humanoid_baselines.leaderboard.curves import thinned
 from humanoid_baselines.leaderboard.entry import Entry
 from humanoid_baselines.leaderboard.folders import digest, entry_folders, read_checks, read_entry, write_entry
 from humanoid_baselines.leaderboard.results import disagreement
@@ -409,6 +410,20 @@ def test_the_workflows_script_checks_the_changed_entries_and_nothing_else(ours):
     Path("leaderboard/checks.json").write_text("{}")
     commit()
     assert (done := verify()).returncode == 2 and "checks.json is written by" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("steps;return\n1;2\n", "with commas between the columns"),
+        ("steps,return\n1,n/a\n", "line 2.*'n/a'"),
+        ("steps,return\n\n1,2,3\n", "line 3.*3 cells"),
+    ],
+)
+def test_a_curve_that_cannot_be_read_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "curve.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        thinned(tmp_path / "curve.csv")
 
 
 def test_the_shipped_entries_keep_the_rules_and_each_table_has_a_do_nothing_row():

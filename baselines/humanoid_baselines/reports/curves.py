@@ -30,23 +30,31 @@ def read_log(path: Path, finished: bool = False) -> Log:
     """
     text = read_text(path, MAX_BYTES) + "\n" * finished
     reader = csv.reader(io.StringIO(text[: max(text.rfind("\n"), text.rfind("\r")) + 1], newline=""))
-    header, rows = [], []
     try:
         lines = (line for line in reader if "".join(line).strip())
-        header = [name.strip() for name in next(lines, ["steps"])]
-        for line in lines:
-            rows.append([float(cell or "nan") for cell, _ in zip(line, header, strict=True)])
-    except (ValueError, csv.Error):
-        raise InputError(f"{path}, line {reader.line_num}: not a row of {len(header)} numbers.") from None
-    header = [
-        name.lower() if name.lower() in ("steps", "episodes", *OF_EPISODES) else name for name in header
-    ]
+        header = [_column(name.strip()) for name in next(lines, ["steps"])]
+        rows = [_numbers(line, len(header)) for line in lines] if header[0] == "steps" else []
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path}, line {reader.line_num}: not a row of numbers: {error!s:.80}") from None
     if header[0] != "steps":
-        raise InputError(f"{path}: not a training log: its first column must be `steps`.")
+        raise InputError(
+            f"{path}: not a training log: its first column must be `steps`, with commas between "
+            f"the columns, but is {header[0]!r:.80}."
+        )
     table = np.reshape(rows, (-1, len(header)))
     table[np.isinf(table)] = np.nan
     columns = table[~np.isnan(table[:, 0])].T
     return {name: column for name, column in zip(header, columns, strict=True) if not np.isnan(column).all()}
+
+
+def _column(name: str) -> str:
+    return name.lower() if name.lower() in ("steps", "episodes", *OF_EPISODES) else name
+
+
+def _numbers(cells: list[str], columns: int) -> list[float]:
+    if len(cells) != columns:
+        raise ValueError(f"it has {len(cells)} cells, and the header {columns}")
+    return [float(cell or "nan") for cell in cells]
 
 
 def window(log: Log) -> int:
