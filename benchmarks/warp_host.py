@@ -45,7 +45,8 @@ def host_microseconds(recipe, walks):
         mean = torch.from_numpy(policy(obs.numpy())) * walks
         return mean, mean + (0.05 if walks else 0.25) * torch.randn(mean.shape)
 
-    collector.collect(act, 2 if walks else 2 * HORIZON)  # Until the falls have begun.
+    for _ in range(1 if walks else 2):  # Until a rollout's memory has been touched, and any falls have begun.
+        collector.collect(act, HORIZON)
     start, before = time.perf_counter(), device_seconds
     rollout, _ = collector.collect(act, HORIZON)
     seconds = time.perf_counter() - start - (device_seconds - before)

@@ -1,7 +1,8 @@
 """The actor, the critic and their observation normalisers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +14,12 @@ from torch.distributions import Categorical, Distribution, Independent, Normal
 from humanoid_agents.ppo.config import PPOConfig
 from humanoid_envs.errors import InputError
 
-ACTIVATIONS = {"elu": nn.ELU, "silu": nn.SiLU, "relu": nn.ReLU, "tanh": nn.Tanh}
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "elu": partial(nn.ELU, inplace=True),  # Its gradient then comes from its output, with no second exp.
+    "silu": nn.SiLU,
+    "relu": nn.ReLU,
+    "tanh": nn.Tanh,
+}
 
 
 class Mirror(nn.Module):
