@@ -2,7 +2,8 @@
 
     python benchmarks/warp_host.py
 
-PPO collects from 4,096 robots. What a GPU would do is timed apart and left out: Warp's step, and the actor.
+PPO collects from 4,096 robots. What a GPU would do is timed apart and left out: Warp's step, the actor, and
+storing the rollout.
 The robots take h1-walk's actions with noise, or random ones, under which they fall and are reset every 2 s.
 """
 
@@ -57,7 +58,10 @@ def host_microseconds(recipe, walks):
 if __name__ == "__main__":
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    WarpDevice.step = on_device(WarpDevice.step)
+    WarpDevice.step, torch.stack = on_device(WarpDevice.step), on_device(torch.stack)
+    Collector._tensor = on_device(
+        lambda _, array: torch.tensor(array)
+    )  # A copy, which frees the host's array.
     rows = [host_microseconds(*case) for case in (("h1-stock", True), ("h1-walk", True), ("h1-walk", False))]
     print_table(
         ("reward of", "% reset a step", "host us a step", "steps/s it allows", "% of the target's time"), rows
