@@ -7,7 +7,6 @@
 
 import contextlib
 import io
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,6 +18,7 @@ import stable_baselines3
 import torch
 from rsl_rl.runners import OnPolicyRunner
 from tensordict import TensorDict
+from time_to_walk import train
 
 from humanoid_agents.ppo.algorithm import PPO
 from humanoid_agents.ppo.devices import fast_products
@@ -111,20 +111,7 @@ def ppo():
 
 def walk():
     with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        command = [
-            sys.executable,
-            "-m",
-            "humanoid_baselines",
-            "train",
-            "h1-walk",
-            "--seed",
-            "206",
-            "--out",
-            out,
-        ]
-        subprocess.run(command, check=True, capture_output=True)
-        our_seconds = time.perf_counter() - start
+        our_seconds = train("206", out)
         result = evaluate("velocity", Path(out), disturbed=False)
     rows = [("h1-walk", our_seconds, load_recipe("h1-walk").steps, result["score"], failed_limits(result))]
     runner, seconds, steps = rsl_rl_runner(STOCK.num_envs), 0.0, 0

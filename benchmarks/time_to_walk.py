@@ -18,22 +18,17 @@ from humanoid_envs.seeds import evaluation_seed
 KEYS = ("walks", "score", *WALKING_AT_MOST, *WALKING_AT_LEAST)
 
 
+def train(seed, out):
+    """The seconds that the command takes."""
+    command = [sys.executable, "-m", "humanoid_baselines", "train", "h1-walk"]
+    start = time.perf_counter()
+    subprocess.run([*command, "--seed", seed, "--out", out], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
 def trial(seed):
     with tempfile.TemporaryDirectory() as out:
-        command = [
-            sys.executable,
-            "-m",
-            "humanoid_baselines",
-            "train",
-            "h1-walk",
-            "--seed",
-            seed,
-            "--out",
-            out,
-        ]
-        start = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
+        seconds = train(seed, out)
         result = run_episodes(gym.make_vec(ENV_ID, 256), load_policy(out), evaluation_seed(0))
     return seed, seconds, *(result[key] for key in KEYS)
 
