@@ -59,9 +59,8 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     torch.set_num_threads(1)
     WarpDevice.step, torch.stack = on_device(WarpDevice.step), on_device(torch.stack)
-    Collector._tensor = on_device(
-        lambda _, array: torch.tensor(array)
-    )  # A copy, which frees the host's array.
+    # A copy, which frees the host's array.
+    Collector._tensor = on_device(lambda _, array: torch.tensor(array))
     rows = [host_microseconds(*case) for case in (("h1-stock", True), ("h1-walk", True), ("h1-walk", False))]
     print_table(
         ("reward of", "% reset a step", "host us a step", "steps/s it allows", "% of the target's time"), rows
