@@ -26,14 +26,17 @@ _NOT_BUFFERS = _FLAGS.ITERATIONS | _FLAGS.LS_ITERATIONS | _FLAGS.BADQACC
 
 def find_device(name: str | None) -> str:
     """The device of this name. With none, a GPU if there is one, and else the CPU."""
-    if name is None:
-        return wp.get_preferred_device().alias
     known = [device.alias for device in wp.get_devices()]
-    if name not in known and not (name == "cuda" and wp.is_cuda_available()):
+    if name not in (None, *known) and not (name == "cuda" and wp.is_cuda_available()):
         raise InputError(
             f"Warp finds no device {name!r} here, only {', '.join(known)}. Check the GPU's driver."
         )
-    return wp.get_device(name).alias
+    device = wp.get_preferred_device() if name is None else wp.get_device(name)
+    if device.is_cuda and not wp.is_conditional_graph_supported():  # The solver's loop is such a graph node.
+        raise InputError(
+            'MuJoCo Warp needs CUDA 12.4 or later on a GPU. Upgrade the NVIDIA driver, or use the device "cpu".'
+        )
+    return device.alias
 
 
 def buffer_sizes(model: mujoco.MjModel) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """MuJoCo Warp on the CPU, against the default backend."""
 
 import pickle
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -97,3 +98,14 @@ def test_training_takes_the_backend_and_refuses_what_is_not_there(humanoid, refu
         gym.make("H1Velocity-v0", backend="warp", device="cuda:99")
     with pytest.raises(InputError, match='backend="cpu" only'):
         gym.make("H1House-v0", **WARP)
+
+
+def test_gpu_below_cuda_12_4_is_refused(monkeypatch):
+    gpu = SimpleNamespace(alias="cuda:0", is_cuda=True)
+    monkeypatch.setattr(warp_device.wp, "get_preferred_device", lambda: gpu)
+    monkeypatch.setattr(warp_device.wp, "is_conditional_graph_supported", lambda: False)
+    with pytest.raises(InputError, match=r"CUDA 12\.4 or later"):
+        warp_device.find_device(None)
+    assert warp_device.find_device("cpu") == "cpu"
+    monkeypatch.setattr(warp_device.wp, "is_conditional_graph_supported", lambda: True)
+    assert warp_device.find_device(None) == "cuda:0"
