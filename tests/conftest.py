@@ -1,23 +1,13 @@
-import hashlib
 import os
-import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-import humanoid_envs  # noqa: F401  (It registers the env ids, and loads no Numba yet.)
+import humanoid_envs  # noqa: F401  (It registers the env ids.)
 
 ROOT = Path(__file__).parents[1]
 
-# Numba's cache misses edits to a callee in another file, so the tests keep one cache for each state of the kernels.
-sources = [
-    path.read_bytes()
-    for top in ("humanoid_envs", "agents", "baselines")
-    for path in sorted((ROOT / top).rglob("*.py"))
-]
-digest = hashlib.sha256(b"".join(source for source in sources if b"numba" in source)).hexdigest()[:16]
-os.environ["NUMBA_CACHE_DIR"] = str(Path(tempfile.gettempdir(), f"humanoid-envs-kernels-{digest}"))
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Tests run side by side: spinning workers would starve each other.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -1,18 +1,19 @@
 """Reward terms that the shipped recipes add, written as a user would write them."""
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 MOVING = 0.1  # m/s or rad/s; a command above this asks for steps.
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _told_to_move(robot: np.void) -> bool:
     command = robot["command"]
     return command[0] ** 2 + command[1] ** 2 + command[2] ** 2 > MOVING**2
 
 
-@njit(cache=True)
+@kernel
 def foot_lift(state: np.ndarray, height: float) -> np.ndarray:
     """When told to move, the feet's difference in height as a share of `height` m, up to 1.
 
@@ -25,7 +26,7 @@ def foot_lift(state: np.ndarray, height: float) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def short_swing(state: np.ndarray, seconds: float) -> np.ndarray:
     """When told to move, at each touchdown, the share by which the swing fell short of `seconds`."""
     value = np.zeros(len(state))
@@ -36,7 +37,7 @@ def short_swing(state: np.ndarray, seconds: float) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def unplanted_feet(state: np.ndarray) -> np.ndarray:
     """When told to stand, for each foot: 1 if it is up, plus its speed in m/s, plus its height in units of 5 cm.
 
@@ -51,7 +52,7 @@ def unplanted_feet(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def velocity_error(state: np.ndarray) -> np.ndarray:
     """Length of the planar velocity error, in m/s. Unlike an exponential, it still pulls on a runaway robot."""
     value = np.empty(len(state))
@@ -60,7 +61,7 @@ def velocity_error(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def turn_error(state: np.ndarray) -> np.ndarray:
     """Size of the turn-rate error, in rad/s. It pulls toward rates that the robot cannot reach yet."""
     value = np.empty(len(state))
@@ -69,7 +70,7 @@ def turn_error(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def foot_creep(state: np.ndarray, speed: float) -> np.ndarray:
     """When told to stand, each foot's planar speed as a share of `speed` m/s, up to 1.
 
@@ -83,7 +84,7 @@ def foot_creep(state: np.ndarray, speed: float) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def target_deviation(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
     """Distance of the joints' targets from their default angles, summed, in rad.
 

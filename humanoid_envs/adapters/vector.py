@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numba import njit
 
 from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
 from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.kernels import kernel
 from humanoid_envs.physics.simulator import available_cores
 from humanoid_envs.stateful import Arrays
 
@@ -150,7 +150,7 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         self._close_screen()
 
 
-@njit(cache=True)
+@kernel
 def _count_step(
     elapsed: np.ndarray, ended: np.ndarray, limit: int, terminated: np.ndarray, truncated: np.ndarray
 ) -> tuple[int, int]:

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Grid:
         return self.x0 + column * self.cell, self.y0 + row * self.cell
 
 
-@njit(cache=True)
+@kernel
 def _sample(values: np.ndarray, column: float, row: float) -> float:
     rows, columns = values.shape
     # Written so that NaN, from a diverged robot, lands on the grid as well.
@@ -63,7 +64,7 @@ def _sample(values: np.ndarray, column: float, row: float) -> float:
     return (1 - v) * below + v * above
 
 
-@njit(cache=True)
+@kernel
 def _sample_all(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     samples = np.empty(len(places))
     for k in range(len(places)):
@@ -74,7 +75,7 @@ def _sample_all(values: np.ndarray, places: np.ndarray) -> np.ndarray:
 _HEADINGS = np.exp(2j * np.pi * np.arange(32) / 32)
 
 
-@njit(cache=True)
+@kernel
 def _descend(values: np.ndarray, column: float, row: float, cell: float) -> tuple[float, float]:
     here, value = complex(column, row), _sample(values, column, row)
     stride = 1.0
@@ -90,13 +91,13 @@ def _descend(values: np.ndarray, column: float, row: float, cell: float) -> tupl
     return here.real, here.imag
 
 
-@njit(cache=True)
+@kernel
 def _box_distance(dx: float, dy: float, cos: float, sin: float, half_x: float, half_y: float) -> float:
     along, across = max(abs(cos * dx + sin * dy) - half_x, 0.0), max(abs(cos * dy - sin * dx) - half_y, 0.0)
     return math.sqrt(along * along + across * across)
 
 
-@njit(cache=True)
+@kernel
 def box_distances(boxes: np.ndarray, x: float, y: float) -> np.ndarray:
     """The distance from a point to each box, 0 inside it."""
     distances = np.empty(len(boxes))
@@ -107,7 +108,7 @@ def box_distances(boxes: np.ndarray, x: float, y: float) -> np.ndarray:
     return distances
 
 
-@njit(cache=True)
+@kernel
 def boxes_near(points: np.ndarray, boxes: np.ndarray, spans: np.ndarray, radius: float) -> np.ndarray:
     """For point i, the rows of `boxes[spans[i, 0] : spans[i, 1]]` within `radius`, in rising order.
 
@@ -128,12 +129,12 @@ def boxes_near(points: np.ndarray, boxes: np.ndarray, spans: np.ndarray, radius:
     return near[:, :most]
 
 
-@njit(cache=True)
+@kernel
 def _span(low: float, high: float, origin: float, cell: float, count: int) -> tuple[int, int]:
     return max(math.ceil((low - origin) / cell), 0), min(math.floor((high - origin) / cell) + 1, count)
 
 
-@njit(cache=True)
+@kernel
 def lower_to_boxes(
     values: np.ndarray, x0: float, y0: float, cell: float, boxes: np.ndarray, cap: float
 ) -> None:
@@ -150,7 +151,7 @@ def lower_to_boxes(
                 row[j] = min(row[j], _box_distance(x0 + (left + j) * cell - x, dy, cos, sin, half_x, half_y))
 
 
-@njit(cache=True)
+@kernel
 def fill_polygon(
     values: np.ndarray, x0: float, y0: float, cell: float, corners: np.ndarray, value: int
 ) -> None:

@@ -8,7 +8,8 @@ The eikonal equation is solved on the eight triangles round each node, with buck
 import math
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 _DIAGONAL = math.sqrt(2)
 _OUTSIDE = 1e-4  # The least distance of a node outside the goal, so that the sign always tells.
@@ -34,7 +35,7 @@ def distance_field(
     return distance
 
 
-@njit(cache=True)
+@kernel
 def _march(distance: np.ndarray, pending: np.ndarray, columns: int, cell: float) -> None:
     # A node's value exceeds those it comes from by cell / sqrt(2) or more, so the nodes in a bucket of
     # that width are final and their order does not matter. No step spans four buckets.
@@ -75,7 +76,7 @@ def _march(distance: np.ndarray, pending: np.ndarray, columns: int, cell: float)
         level += 1
 
 
-@njit(cache=True)
+@kernel
 def _spread(distance: np.ndarray, pending: np.ndarray, columns: int, cell: float) -> None:
     # Ring by ring, so that a node continues the field beside it and opens no short cut along a wall.
     steps = (1, -1, columns, -columns, columns + 1, columns - 1, 1 - columns, -1 - columns)

@@ -1,10 +1,10 @@
 """Few boxes that make the edge of a ROS map's free space solid."""
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
 from humanoid_envs.houses.house import FREE, WALL_HEIGHT, Occupancy
+from humanoid_envs.kernels import kernel
 
 
 def outline_boxes(occupancy: Occupancy) -> np.ndarray:
@@ -25,7 +25,7 @@ def outline_boxes(occupancy: Occupancy) -> np.ndarray:
     return np.stack(np.broadcast_arrays(x, y, occupancy.origin[2], half_x, half_y, WALL_HEIGHT, 0), axis=1)
 
 
-@njit(cache=True)
+@kernel
 def _cover(bare: np.ndarray, shell: np.ndarray) -> list[tuple[int, int, int, int]]:
     """Greedily cover `bare` with rectangles inside `shell`, as half-open rows and columns."""
     rectangles = []
@@ -43,7 +43,7 @@ def _cover(bare: np.ndarray, shell: np.ndarray) -> list[tuple[int, int, int, int
     return rectangles
 
 
-@njit(cache=True)
+@kernel
 def _grow(shell: np.ndarray, i: int, j: int, wide_first: bool) -> tuple[int, int, int, int]:
     bottom, top, left, right = i, i + 1, j, j + 1
     for wide in (wide_first, not wide_first):  # The shell never touches the array's border.
@@ -58,7 +58,7 @@ def _grow(shell: np.ndarray, i: int, j: int, wide_first: bool) -> tuple[int, int
     return bottom, top, left, right
 
 
-@njit(cache=True)
+@kernel
 def _count(cells: np.ndarray, rectangle: tuple[int, int, int, int]) -> int:
     count = 0
     for i in range(rectangle[0], rectangle[1]):

@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 SCAN_RAYS = 64
 SCAN_RANGE = 5.0
@@ -12,7 +13,7 @@ _ANGLES = 2 * np.pi * np.arange(SCAN_RAYS) / SCAN_RAYS
 _COS, _SIN = np.cos(_ANGLES), np.sin(_ANGLES)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def scan(poses: np.ndarray, boxes: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Ranges in m to boxes of any height, shape (robots, 64): ray 0 points ahead, the rest go anticlockwise.
 

@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat
 
 from humanoid_envs.config import Config, PositiveRange, Range, Share
 from humanoid_envs.errors import InputError
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Stateful
@@ -83,7 +83,7 @@ class Commands(Stateful):
         self._steer(mask, 0)
 
 
-@njit(cache=True)
+@kernel
 def _plan(
     state: np.ndarray,
     plans: np.ndarray,
@@ -104,7 +104,7 @@ def _plan(
         plan["steering"], plan["held"] = not stands and steady >= steady_turn_share, False
 
 
-@njit(cache=True)
+@kernel
 def _steer(
     state: np.ndarray, plans: np.ndarray, mask: np.ndarray, steps: int, gain: float, limit: float
 ) -> bool:

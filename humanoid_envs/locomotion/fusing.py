@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import is_jitted, overload
 
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion import terms as built_in
 
 # Numba's cache does not see a change to another file, so the record's type carries a checksum of that file.
@@ -36,7 +36,7 @@ def pack(calls: Mapping[int, tuple[Callable[..., Any], Mapping[str, Any]]], runs
     return np.array([tuple(fields.values())], np.dtype(layout, align=True))
 
 
-@njit(cache=True)
+@kernel
 def evaluate(packed: np.ndarray, state: np.ndarray, terms: np.ndarray) -> None:
     """Write the packed terms into their rows of `terms`."""
     _calls(packed[0], state, terms)
@@ -58,7 +58,7 @@ def _write_calls(record: Any, state: Any, terms: Any) -> Callable[..., None]:
     return scope["calls"]
 
 
-@njit(cache=True)
+@kernel
 def _store(terms: np.ndarray, row: int, values: np.ndarray) -> None:
     for i in range(len(values)):  # An assignment to the whole row would take a second longer to compile.
         terms[row, i] = values[i]

@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 CONTACT_FORCE = 1.0  # N; a foot that presses harder in any substep is down.
 RUNAWAY = 1e5  # A coordinate or speed past this means that the simulation has diverged.
 
 
-@njit(cache=True)
+@kernel
 def measure(
     state: np.ndarray,
     mask: np.ndarray,
@@ -48,7 +49,7 @@ def measure(
         _measure_contacts(robot, sensors[row], steps, sole_radius, control_dt)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _diverged(qpos: np.ndarray, qvel: np.ndarray, warnings: np.ndarray) -> bool:
     """MuJoCo puts a diverged robot back at its first pose, and says so only in its warning counters."""
     sound = True
@@ -59,7 +60,7 @@ def _diverged(qpos: np.ndarray, qvel: np.ndarray, warnings: np.ndarray) -> bool:
     return not (sound and math.isfinite(qpos[0] + qpos[1] + qpos[2]))
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _measure_base(robot: np.void, qpos: np.ndarray, qvel: np.ndarray) -> None:
     w, x, y, z = qpos[3], qpos[4], qpos[5], qpos[6]
     rotation = (
@@ -87,7 +88,7 @@ def _measure_base(robot: np.void, qpos: np.ndarray, qvel: np.ndarray) -> None:
     robot["turn_error"] = abs(robot["ang_vel_world"][2] - command[2])
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _measure_contacts(
     robot: np.void, substeps: np.ndarray, steps: int, sole_radius: float, dt: float
 ) -> None:

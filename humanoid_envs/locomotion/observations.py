@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.robots import Robot
 
@@ -98,7 +98,7 @@ def _columns(record: np.dtype, fields: Sequence[Field]) -> np.ndarray:
     )
 
 
-@njit(cache=True)
+@kernel
 def _gather(
     numbers: np.ndarray,
     columns: np.ndarray,

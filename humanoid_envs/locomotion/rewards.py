@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import is_jitted
 
 from humanoid_envs.errors import InputError, raised_in, unknown
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion import fusing
 from humanoid_envs.locomotion.reward_term import RewardTerm, finite
 from humanoid_envs.locomotion.robots import Robots
@@ -129,7 +129,7 @@ class Rewards(Stateful):
         self._weights_changed()
 
 
-@njit(cache=True)
+@kernel
 def _weigh(
     terms: np.ndarray,
     weights: np.ndarray,

@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from humanoid_envs.errors import InputError
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.measuring import measure
 from humanoid_envs.locomotion.state import Fields, state_dtype
 from humanoid_envs.locomotion.streams import Streams
@@ -86,7 +86,7 @@ def not_finite(action: np.ndarray, active: np.ndarray) -> InputError:
     )
 
 
-@njit(cache=True)
+@kernel
 def _place(
     qpos: np.ndarray,
     qvel: np.ndarray,
@@ -110,7 +110,7 @@ def _place(
             ctrl[i, j] = default_pose[j]
 
 
-@njit(cache=True)
+@kernel
 def _set_targets(
     state: np.ndarray,
     action: np.ndarray,

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from humanoid_envs.kernels import kernel
 from humanoid_envs.stateful import Stateful
 
 
-@njit(cache=True)
+@kernel
 def _uniform(counters: np.ndarray, mask: np.ndarray, width: int) -> np.ndarray:
     """SplitMix64 (Steele, Lea and Flood, 2014), whose whole state is one counter."""
     draws = np.zeros((len(counters), width))
@@ -24,7 +24,7 @@ def _uniform(counters: np.ndarray, mask: np.ndarray, width: int) -> np.ndarray:
     return draws
 
 
-@njit(cache=True)
+@kernel
 def _stretch(draws: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     for i in range(len(draws)):
         for j in range(len(ranges)):

@@ -6,10 +6,11 @@ A term knows neither its weight nor the time step. Names follow Isaac Lab's wher
 import math
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 
-@njit(cache=True)
+@kernel
 def track_lin_vel_xy_exp(state: np.ndarray, std: float) -> np.ndarray:
     """1 at the commanded planar velocity, 1/e at an error of `std` m/s."""
     value = np.empty(len(state))
@@ -18,7 +19,7 @@ def track_lin_vel_xy_exp(state: np.ndarray, std: float) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def track_ang_vel_z_exp(state: np.ndarray, std: float) -> np.ndarray:
     """1 at the commanded turn rate, 1/e at an error of `std` rad/s."""
     value = np.empty(len(state))
@@ -27,7 +28,7 @@ def track_ang_vel_z_exp(state: np.ndarray, std: float) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def track_forward_exp(state: np.ndarray, std: float, speed_share: float) -> np.ndarray:
     """`track_lin_vel_xy_exp`, scaled down to 0 below `speed_share` of the commanded forward speed.
 
@@ -41,7 +42,7 @@ def track_forward_exp(state: np.ndarray, std: float, speed_share: float) -> np.n
     return value
 
 
-@njit(cache=True)
+@kernel
 def feet_air_time(state: np.ndarray, threshold: float, min_speed: float) -> np.ndarray:
     """On one foot, the shorter of its contact time and the other's air time, up to `threshold` s.
 
@@ -55,7 +56,7 @@ def feet_air_time(state: np.ndarray, threshold: float, min_speed: float) -> np.n
     return value
 
 
-@njit(cache=True)
+@kernel
 def feet_slide(state: np.ndarray) -> np.ndarray:
     """Planar speed of the feet that are down, summed, in m/s."""
     value = np.zeros(len(state))
@@ -67,7 +68,7 @@ def feet_slide(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def is_terminated(state: np.ndarray) -> np.ndarray:
     """1 on a fall, and never on a time-out."""
     value = np.empty(len(state))
@@ -76,13 +77,13 @@ def is_terminated(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def is_alive(state: np.ndarray) -> np.ndarray:
     """1 at every step."""
     return np.ones(len(state))
 
 
-@njit(cache=True)
+@kernel
 def flat_orientation_l2(state: np.ndarray) -> np.ndarray:
     """The squared sine of the pelvis's tilt."""
     value = np.empty(len(state))
@@ -91,7 +92,7 @@ def flat_orientation_l2(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def ang_vel_xy_l2(state: np.ndarray) -> np.ndarray:
     """Squared roll and pitch rate, in (rad/s)^2."""
     value = np.empty(len(state))
@@ -100,7 +101,7 @@ def ang_vel_xy_l2(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def lin_vel_z_l2(state: np.ndarray) -> np.ndarray:
     """Squared vertical speed, in (m/s)^2."""
     value = np.empty(len(state))
@@ -109,7 +110,7 @@ def lin_vel_z_l2(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def joint_deviation_l1(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
     """Distance of the joints from their default angles, summed, in rad."""
     value = np.zeros(len(state))
@@ -119,7 +120,7 @@ def joint_deviation_l1(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def joint_deviation_l2(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
     """Squared distance of the joints from their default angles, summed, in rad^2."""
     value = np.zeros(len(state))
@@ -129,7 +130,7 @@ def joint_deviation_l2(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def joint_pos_limits(
     state: np.ndarray, joints: np.ndarray, joint_range: np.ndarray, share: float
 ) -> np.ndarray:
@@ -142,7 +143,7 @@ def joint_pos_limits(
     return value
 
 
-@njit(cache=True)
+@kernel
 def action_rate_l2(state: np.ndarray, unit: float) -> np.ndarray:
     """Squared change of the joint targets, in units of `unit` rad, summed."""
     value = np.empty(len(state))
@@ -154,7 +155,7 @@ def action_rate_l2(state: np.ndarray, unit: float) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def joint_acc_l2(state: np.ndarray) -> np.ndarray:
     """Squared joint accelerations over the last substep, summed, in (rad/s^2)^2."""
     value = np.empty(len(state))
@@ -163,7 +164,7 @@ def joint_acc_l2(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def joint_torques_l2(state: np.ndarray) -> np.ndarray:
     """Squared motor torques, summed, in (N m)^2."""
     value = np.empty(len(state))
@@ -172,7 +173,7 @@ def joint_torques_l2(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True)
+@kernel
 def undesired_contacts(state: np.ndarray) -> np.ndarray:
     """The number of links, other than the feet, on the floor."""
     value = np.empty(len(state))
@@ -181,7 +182,7 @@ def undesired_contacts(state: np.ndarray) -> np.ndarray:
     return value
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _squared_length(vector: np.ndarray) -> float:
     total = 0.0
     for j in range(len(vector)):

@@ -7,11 +7,11 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat
 
 from humanoid_envs.config import Range, Share
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion import terms
 from humanoid_envs.locomotion.commands import CommandConfig, Commands
 from humanoid_envs.locomotion.gait import JOINT_GROUPS
@@ -159,7 +159,7 @@ class ContinualTask(Task):
         self._use(Schedule(world["schedule"], G1))
 
 
-@njit(cache=True)
+@kernel
 def _check_posture(
     state: np.ndarray, mask: np.ndarray, cycles_a_step: float, min_height: float, max_tilt: float
 ) -> np.ndarray:

@@ -4,9 +4,9 @@ import math
 
 import gymnasium as gym
 import numpy as np
-from numba import njit
 
 from humanoid_envs.houses import SCAN_RANGE, SCAN_RAYS, scan
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.observations import BODY, Mirror, Observations
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.tasks.house_episodes import Episodes
@@ -56,7 +56,7 @@ class HouseObservations:
         return {"observation": whole, "critic": whole, "action": self._action}
 
 
-@njit(cache=True)
+@kernel
 def _locate(state: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     count = len(state)
     poses, goal = np.empty((count, 3)), np.empty((count, 2), np.float32)

@@ -7,9 +7,9 @@ house, bit for bit, whatever the size of the pool and whenever it was filled.
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from humanoid_envs.houses.grid import boxes_near
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.physics.scene import OBSTACLE
 from humanoid_envs.tasks.house_episodes import Episodes
@@ -77,7 +77,7 @@ class Obstacles:
             simulator.field(name)[mask, first : first + size] = values
 
 
-@njit(cache=True)
+@kernel
 def _moved_on(state: np.ndarray, centres: np.ndarray, slack: float) -> tuple[np.ndarray, int]:
     """The robots that are further than `slack` from where their pools were filled, and their number."""
     due = np.zeros(len(state), np.bool_)
@@ -86,7 +86,7 @@ def _moved_on(state: np.ndarray, centres: np.ndarray, slack: float) -> tuple[np.
     return due, due.sum()
 
 
-@njit(cache=True)
+@kernel
 def _arm(
     pos: np.ndarray,
     quat: np.ndarray,

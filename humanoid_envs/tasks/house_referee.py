@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Stateful
@@ -75,12 +75,12 @@ class Referee(Stateful):
         return _OUTCOMES[_outcome_numbers(self.robots.state)]
 
 
-@njit(cache=True)
+@kernel
 def _outcome_numbers(state: np.ndarray) -> np.ndarray:
     return np.array([robot["success"] + 2 * robot["fell"] + 3 * robot["timed_out"] for robot in state])
 
 
-@njit(cache=True)
+@kernel
 def _watch(
     state: np.ndarray,
     moved: np.ndarray,
@@ -116,7 +116,7 @@ def _watch(
     return going
 
 
-@njit(cache=True)
+@kernel
 def _judge(
     state: np.ndarray,
     active: np.ndarray,

@@ -4,7 +4,8 @@ import heapq
 import math
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 _MOVES = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
 
@@ -24,7 +25,7 @@ def astar(cost: np.ndarray, start: tuple[int, int], goal: np.ndarray) -> np.ndar
     return _search(np.asarray(cost, np.float32), start[0], start[1], goal, box)
 
 
-@njit(cache=True)
+@kernel
 def _search(cost: np.ndarray, row: int, column: int, goal: np.ndarray, box: tuple[int, ...]) -> np.ndarray:
     rows, columns = cost.shape
     spent = np.full(cost.shape, np.inf)
@@ -54,7 +55,7 @@ def _search(cost: np.ndarray, row: int, column: int, goal: np.ndarray, box: tupl
     return np.empty((0, 2), np.int64)
 
 
-@njit(cache=True)
+@kernel
 def _trace(arrived_by: np.ndarray, row: int, column: int, i: int, j: int) -> np.ndarray:
     nodes = [(i, j)]
     while i != row or j != column:

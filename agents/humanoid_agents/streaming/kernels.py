@@ -8,7 +8,8 @@ A normaliser is one float64 array of shape (3, size).
 import math
 
 import numpy as np
-from numba import njit
+
+from humanoid_envs.kernels import kernel
 
 WEIGHT, TRACE, SCALE, ANCHOR = range(4)  # w, z and v of the paper, and the weights that `pull` leads back to.
 MEAN, VAR, COUNT = range(3)
@@ -20,7 +21,7 @@ FAST = {"reassoc", "contract", "arcp", "nsz"}  # Lets sums be vectorised, and ke
 f32 = np.float32
 
 
-@njit(cache=True, fastmath=FAST, error_model="numpy")
+@kernel(fastmath=FAST, error_model="numpy")
 def forward(network: np.ndarray, sizes: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Row k holds the input of layer k and, in its last column, the 1/std of the LayerNorm that made it.
 
@@ -52,7 +53,7 @@ def forward(network: np.ndarray, sizes: np.ndarray, x: np.ndarray) -> np.ndarray
     return rows
 
 
-@njit(cache=True, fastmath=FAST, error_model="numpy")
+@kernel(fastmath=FAST, error_model="numpy")
 def learn(
     network: np.ndarray,
     sizes: np.ndarray,
@@ -86,7 +87,7 @@ def learn(
     return push
 
 
-@njit(cache=True, fastmath=FAST, error_model="numpy", inline="always")
+@kernel(fastmath=FAST, error_model="numpy", inline="always")
 def _update(
     network: np.ndarray, first: int, factor: np.float32, values: np.ndarray, rule: tuple
 ) -> np.float32:
@@ -105,7 +106,7 @@ def _update(
     return push
 
 
-@njit(cache=True, fastmath=FAST, error_model="numpy")
+@kernel(fastmath=FAST, error_model="numpy")
 def _through_activation(slope: np.ndarray, activation: np.ndarray, inverse_std: float) -> np.ndarray:
     """The gradient before LayerNorm and LeakyReLU, from the gradient after them."""
     size, mean, along = f32(len(slope)), f32(0), f32(0)
@@ -119,7 +120,7 @@ def _through_activation(slope: np.ndarray, activation: np.ndarray, inverse_std: 
     return slope
 
 
-@njit(cache=True)
+@kernel
 def normalize(stats: np.ndarray, x: np.ndarray) -> np.ndarray:
     """(x - mean) / std, as float32."""
     normed = np.empty(len(x), f32)
@@ -128,7 +129,7 @@ def normalize(stats: np.ndarray, x: np.ndarray) -> np.ndarray:
     return normed
 
 
-@njit(cache=True)
+@kernel
 def _include(stats: np.ndarray, x: np.ndarray) -> None:
     """Welford's update of a running mean and variance."""
     for i in range(len(x)):
@@ -138,7 +139,7 @@ def _include(stats: np.ndarray, x: np.ndarray) -> None:
         stats[VAR, i] += (shift * (x[i] - stats[MEAN, i]) - stats[VAR, i]) / stats[COUNT, i]
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _std(head: float, settings: np.void) -> float:
     """In the network's units: the fixed one, or the softplus of the second head."""
     if settings["fixed_std"] > 0:
@@ -146,7 +147,7 @@ def _std(head: float, settings: np.void) -> float:
     return max(head, 0.0) + math.log1p(math.exp(-abs(head))) + EPS
 
 
-@njit(cache=True)
+@kernel
 def act(
     actor: np.ndarray,
     sizes: np.ndarray,
@@ -165,7 +166,7 @@ def act(
     return action
 
 
-@njit(cache=True)
+@kernel
 def update(
     actor: np.ndarray,
     actor_sizes: np.ndarray,
