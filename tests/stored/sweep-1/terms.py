@@ -1,0 +1,2 @@
+def lift(state):
+    return state.foot_height[:, 0]
