@@ -27,7 +27,7 @@ class Scene:
 
     def spec(self, looks: bool = False) -> mujoco.MjSpec:
         """The scene, uncompiled. Geoms that are only drawn cost time, so they are kept only for `looks`."""
-        spec = mujoco.MjSpec.from_string(self.robot.path.read_text(encoding="utf-8"))
+        spec = self.robot.spec(looks)
         spec.option.timestep = TIMESTEP
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         # One robot is one island. The midphase's tree would have to be rebuilt whenever an obstacle moves.
@@ -95,7 +95,7 @@ class Scene:
         ):
             for foot in feet:
                 spec.add_sensor(name=f"{field}/{foot}", type=quantity, objtype=kind.mjOBJ_BODY, objname=foot)
-        for name in [geom.name for geom in spec.geoms if geom.classname.name == "sole"]:
+        for name in [name for foot in self.robot.soles for name in foot]:
             spec.add_sensor(
                 name=f"sole_pos/{name}", type=sensor.mjSENS_FRAMEPOS, objtype=kind.mjOBJ_GEOM, objname=name
             )

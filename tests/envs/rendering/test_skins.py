@@ -18,7 +18,7 @@ DRAWN = '<geom type="mesh" mesh="corner" contype="0" conaffinity="0" material="g
 def made_up(tmp_path, monkeypatch):
     """A menagerie with a tetrahedron on each link, and one on a hand, two joints from the pelvis, that we lack."""
     for name in ("h1", "g1"):
-        ours = mujoco.MjModel.from_xml_path(str(load_robot(name).path))
+        ours = load_robot(name).spec().compile()
         links = "".join(
             f'<body name="{ours.body(i).name}">{DRAWN.format("")}</body>' for i in range(2, ours.nbody)
         )
