@@ -5,7 +5,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+import humanoid_envs.adapters.infos  # noqa: F401  (For Gymnasium's array conversions.)
 from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
+from humanoid_envs.errors import InputError
+
+
+class _UnexpectedKeyword(InputError, TypeError):
+    """TorchRL tries `frameskip=`, and goes on without it if refused in Python's own words."""
 
 
 class HumanoidEnv(TaskAdapter, gym.Env):
@@ -15,6 +21,8 @@ class HumanoidEnv(TaskAdapter, gym.Env):
     STATE = ("task",)
 
     def __init__(self, env_id: str, **options: Any) -> None:
+        if "frameskip" in options:
+            raise _UnexpectedKeyword(f"{env_id} got an unexpected keyword argument 'frameskip'")
         super().__init__(env_id, count=1, threads=1, **options)
         self.observation_space, self.action_space = self.task.observation_space, self.task.action_space
         self._all = np.ones(1, bool)

@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from humanoid_envs.adapters.infos import Info, introduce_to_torch
 from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.kernels import kernel
@@ -17,7 +18,6 @@ from humanoid_envs.physics.simulator import available_cores
 from humanoid_envs.stateful import Arrays
 
 MAX_ROBOTS = 1_000_000
-MAX_RENDERED = 16
 
 
 class HumanoidVectorEnv(TaskAdapter, VectorEnv):
@@ -72,8 +72,9 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
             self.task.seed(
                 [one if chosen else None for one, chosen in zip(self._seeds(seed), mask, strict=True)]
             )
+        introduce_to_torch()
         obs = self._restart(mask, options, self._obs)
-        return self._hand_over(obs), _with_masks(self.task.info(), mask)
+        return self._hand_over(obs), Info(_with_masks(self.task.info(), mask))
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._obs is None:
@@ -101,7 +102,7 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
             obs = self._restart(ended, {}, obs)
         elif waiting:
             obs = self._restart(~active, {}, obs)
-        info = _with_masks(info | self.task.info(), self._all) | final
+        info = Info(_with_masks(info | self.task.info(), self._all), **final)
         return self._hand_over(obs), reward, terminated, truncated, info
 
     def _seeds(self, seed: Any) -> list[int | None]:
@@ -141,10 +142,10 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         self._obs = parts.get("", parts)
 
     def render(self) -> Any:
-        """One frame for each of the first 16 robots; the "human" mode shows the first robot."""
+        """One frame for each robot; the "human" mode shows the first robot."""
         if self.render_mode != "rgb_array":
             return self._draw()
-        return tuple(self._draw(robot) for robot in range(min(self.num_envs, MAX_RENDERED)))
+        return tuple(self._draw(robot) for robot in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         self._close_screen()
