@@ -1,6 +1,5 @@
 """A house as the robot's disc meets it: clearance, where the disc fits, and what connects to what."""
 
-import functools
 import math
 from collections import deque
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ import numpy as np
 
 from humanoid_envs.houses.grid import Grid, fill_polygon, lower_to_boxes
 from humanoid_envs.houses.house import ROBOT_RADIUS, House
+from humanoid_envs.houses.sharing import shared
 
 MAX_CLEARANCE = 0.8
 """Clearance is exact up to this, in m, and capped there."""
@@ -69,9 +69,9 @@ class Floor:
         raise self.house.error(f"no way leads out of ({x:.2f}, {y:.2f}): it is {cause}.")
 
 
-@functools.lru_cache(maxsize=8)
+@shared(latest=8)
 def floor_of(house: House) -> Floor:
-    """The floor of a house. The latest few are kept."""
+    """The floor of a house, which all its robots share."""
     from scipy import ndimage  # Slow to import, and the other tasks do without it.
 
     left, bottom, right, top = house.bounds

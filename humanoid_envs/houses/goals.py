@@ -1,6 +1,5 @@
 """Goal regions, and the shortest way to them for the robot's disc."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from humanoid_envs.houses.floor import MAX_CLEARANCE, Floor, floor_of
 from humanoid_envs.houses.grid import Grid, lower_to_boxes
 from humanoid_envs.houses.house import ROBOT_RADIUS, House, Point
 from humanoid_envs.houses.marching import distance_field
+from humanoid_envs.houses.sharing import shared
 
 GOAL_RADIUS = 0.3
 """How near to a goal given as a point the robot's centre must come, in m."""
@@ -70,7 +70,7 @@ def describe(target: Target) -> str:
     return f"room {target!r}" if isinstance(target, str) else f"the goal ({target[0]:g}, {target[1]:g})"
 
 
-@functools.lru_cache(maxsize=8)
+@shared(latest=8)
 def target_depth(floor: Floor, target: Target) -> np.ndarray:
     """How far inside a checked target's region each node lies, reachable or not. Negative outside."""
     grid = floor.clearance
@@ -107,7 +107,11 @@ def target_depth(floor: Floor, target: Target) -> np.ndarray:
 
 def goal_depth(floor: Floor, target: Any, area: int) -> Grid:
     """How far inside the goal region each node lies, in m, for a robot in one of `floor.areas`."""
-    target = check_target(floor.house, target)
+    return _goal_depth(floor, check_target(floor.house, target), area)
+
+
+@shared(latest=0)
+def _goal_depth(floor: Floor, target: Target, area: int) -> Grid:
     depth = target_depth(floor, target)
     depth = np.where(floor.areas == area, depth, np.minimum(depth, np.float32(-1e-3)))
     if depth.max() <= 0:
@@ -123,7 +127,7 @@ def unreachable(target: Target) -> str:
     )
 
 
-@functools.lru_cache(maxsize=16)
+@shared(latest=16)
 def goal_field(floor: Floor, target: Target, area: int) -> Grid:
     """`Goal.field`, which is the same for every start in an area."""
     depth = goal_depth(floor, target, area)

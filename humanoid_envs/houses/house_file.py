@@ -49,7 +49,7 @@ def read_house(path: Path, name: str) -> House:
     """The house in a house file or in a bare ROS map."""
     values = read_yaml(path)
     keys = {name_key(key) for key in values}
-    if keys & RosMapFile.model_fields.keys() and not keys & HouseFile.model_fields.keys():
+    if keys & RosMapFile.model_fields.keys() and not keys & (HouseFile.model_fields.keys() - {"version"}):
         file, occupancy = HouseFile(), read_ros_map(path, values)
     else:
         file, occupancy = HouseFile.parse(values, name), None

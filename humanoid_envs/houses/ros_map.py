@@ -1,8 +1,10 @@
 """ROS occupancy maps: a YAML file and its image."""
 
+import difflib
 import io
+import os
 import warnings
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,7 +14,7 @@ from PIL import Image
 from humanoid_envs.config import Share
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes
-from humanoid_envs.houses.house import FREE, OCCUPIED, UNKNOWN, Occupancy
+from humanoid_envs.houses.house import FREE, OCCUPIED, UNKNOWN, Occupancy, name_key
 from humanoid_envs.houses.yaml_files import Coordinate, Section
 
 MAX_PIXELS = 25_000_000
@@ -43,15 +45,32 @@ class RosMapFile(Section):
 
 def read_ros_map(path: Path, values: dict[str, Any]) -> Occupancy:
     """The cells of the map whose YAML file, at `path`, holds `values`."""
-    file = RosMapFile.parse(values, str(path))
+    file = RosMapFile.parse(_read_keys(values), str(path))
     try:
-        channel_sum, opaque = _read_image(path.parent / file.image)
+        channel_sum, opaque = _read_image(_find_image(path.parent, file.image))
     except InputError as error:
         raise InputError(f"{path}: image: {error}") from None
     cells = np.where(opaque, _classify(file, np.arange(3 * 255 + 1) / 3)[channel_sum], np.uint8(UNKNOWN))
     if not (cells == FREE).any():
         raise InputError(f"{path}: no cell of {file.image} is free. Check negate and free_thresh.")
     return Occupancy(cells[::-1], file.resolution, file.origin)
+
+
+def _read_keys(values: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that map_server ignores. A misspelling of a missing key stays, to be refused."""
+    missing = RosMapFile.model_fields.keys() - set(map(name_key, values))
+    return {
+        key: value
+        for key, value in values.items()
+        if name_key(key) in RosMapFile.model_fields
+        or difflib.get_close_matches(name_key(key), missing, 1, 0.8)
+    }
+
+
+def _find_image(folder: Path, image: str) -> Path:
+    """Where the YAML file says, or else beside it: savers write a path on the machine that they ran on."""
+    places = folder / image, folder / PureWindowsPath(image).name  # That splits at either kind of slash.
+    return next(filter(os.path.isfile, places), places[0])  # Path.is_file raises in a folder closed to us.
 
 
 def _classify(file: RosMapFile, grey: np.ndarray) -> np.ndarray:

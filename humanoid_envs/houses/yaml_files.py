@@ -65,7 +65,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 class _Reader:
-    """Builds values from the parser's events, so that a limit stops the work as soon as it is passed."""
+    """Builds values from the parser's events, so that a limit stops the work as soon as it is passed.
+
+    `yaml.load` has no limit on what aliases expand to, lets a repeated key win in silence, and refuses an
+    anchor that is defined again, which YAML allows.
+    """
 
     def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
         self.path, self.events = path, events

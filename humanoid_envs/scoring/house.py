@@ -93,8 +93,9 @@ class Crew:
     def begin(self) -> None:
         """Call it after a reset. A Navigator gets a copy of its map, and its room or (x, y) point."""
         if self.uses_map:
+            copies = {house: copy.deepcopy(house) for house in set(self._env.houses)}  # One for each house.
             for agent, house, goal in zip(self.agents, self._env.houses, self._env.goals, strict=True):
-                agent.begin(copy.deepcopy(house), goal.target)
+                agent.begin(copies[house], goal.target)
         elif hasattr(self.agents[0], "reset"):
             self.agents[0].reset(np.ones(self._shape[0], bool))
 

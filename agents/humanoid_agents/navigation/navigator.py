@@ -15,8 +15,15 @@ from humanoid_agents.navigation.shortcuts import shortcut
 from humanoid_envs.errors import InputError
 from humanoid_envs.houses import Floor, Grid, House, Target, floor_of, goal_depth
 from humanoid_envs.houses.goals import check_target, unreachable
+from humanoid_envs.houses.sharing import shared
 
 _ACTION_SCALE = np.array([1.0, 2.0], np.float32)  # m/s and rad/s at an action of 1.
+
+
+@shared(latest=0)
+def _default_cost(floor: Floor) -> np.ndarray:
+    """Read-only, since the navigators in one house share it."""
+    return floor.clearance.holding(inflate(floor)).values
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +62,7 @@ class Navigator:
         """Start towards a room, or an (x, y) point. Call it again to change the goal on the way."""
         self._target = check_target(house, goal_room)
         self._floor = floor_of(house)
-        self._cost = self.inflate(self._floor)
+        self._cost = (_default_cost if self.inflate is inflate else self.inflate)(self._floor)
         self.plan, self._arrived = None, False
 
     def plan_from(self, x: float, y: float) -> Plan:

@@ -145,3 +145,20 @@ def test_copies_are_equal_separate_and_read_only(duplicate):
     assert not twin.boxes.flags.writeable and not twin.rooms["entry"].flags.writeable
     with pytest.raises(TypeError):
         twin.rooms["attic"] = twin.rooms["entry"]
+
+
+def test_an_anchor_may_be_defined_again(write_house):
+    furniture = "[{at: [1, 1], size: &s [1, 1, 1]}, {at: [5, 1], size: &s [1, 1, 2]}, {at: [5, 3], size: *s}]"
+    assert load_house(write_house(furniture=furniture)).boxes[-3:, 5].tolist() == [1, 2, 2]
+
+
+def test_loads_share_a_house_until_its_file_changes(write_house):
+    first = load_house(write_house())
+    assert load_house(write_house()) is first
+    assert load_house(write_house(doors="[{at: [3, 1]}]")).boxes.tolist() != first.boxes.tolist()
+
+
+def test_robots_share_a_goal_field_however_many_goals_there_are(write_house):
+    house = load_house(write_house())
+    goals = [make_goal(house, (4 + index % 20 / 10, 2), (1, 1)) for index in range(21)]
+    assert goals[20].field is goals[0].field is not goals[1].field

@@ -124,3 +124,17 @@ def test_public_maps_have_their_cell_counts(ros_maps, name, counts):
 def test_the_bottom_row_comes_first(ros_maps):
     cells = load_house(ros_maps / "ros1_testmap/testmap.yaml").occupancy.cells
     assert (cells == OCCUPIED).sum(axis=1).tolist() == [0, 7, 7, 1, 1, 3, 3, 3, 3, 1]
+
+
+def test_keys_that_map_server_ignores_are_ignored_but_a_misspelt_one_is_refused(write_map):
+    path = write_map(Image.fromarray(GREY), map_type="occupancy", version=3, saved_by="{robot: [1, 2]}")
+    assert load_house(path).occupancy.cells.tolist() == CELLS
+    with pytest.raises(InputError, match=r"'negat'\. Did you mean 'negate'"):
+        load_house(write_map(Image.fromarray(GREY), negat=1))
+
+
+@pytest.mark.parametrize("folder", ["/home/robot/maps/", "maps/", "C:\\maps\\"])
+def test_an_image_with_the_savers_path_is_found_beside_the_yaml(write_map, folder):
+    path = write_map(Image.fromarray(GREY), "map.pgm")
+    path.write_text(path.read_text().replace("map.pgm", f"{folder}map.pgm"))
+    assert load_house(path).occupancy.cells.tolist() == CELLS
