@@ -1,6 +1,7 @@
 """Where an env's `render` goes: an array, or a window."""
 
 import copy
+import sys
 import threading
 import time
 from typing import Any
@@ -51,7 +52,16 @@ class Window:
 
         self.close()
         self._model, self._data, before = snapshot.model, copy.copy(snapshot.data), set(threading.enumerate())
-        self._viewer = launch_passive(self._model, self._data, show_left_ui=False, show_right_ui=False)
+        try:
+            self._viewer = launch_passive(self._model, self._data, show_left_ui=False, show_right_ui=False)
+        except RuntimeError as error:
+            self._model = None
+            if sys.platform != "darwin" or "mjpython" not in str(error):
+                raise
+            raise InputError(
+                "On macOS a window needs MuJoCo's mjpython in place of python: run `mjpython -m humanoid_baselines "
+                "play ...` or `mjpython your_script.py`. Recording, with --video or rgb_array, does not."
+            ) from None
         self._threads = set(threading.enumerate()) - before
         self._viewer.cam.distance, self._viewer.cam.elevation = 0, -14
 

@@ -2,6 +2,7 @@ import json
 import shutil
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import imageio.v2 as imageio
 import numpy as np
@@ -194,3 +195,9 @@ def test_skin_goes_to_the_env(humanoid, monkeypatch, env, skin, options):
 )
 def test_mistake_is_one_line(refused, words, cause):
     assert cause in refused("play", *words.split())
+
+
+def test_on_macos_a_window_says_that_it_needs_mjpython(refused, monkeypatch):
+    for module in ("mujoco.viewer", "humanoid_envs.rendering.screen", "humanoid_envs.rendering.gl"):
+        monkeypatch.setattr(f"{module}.sys", SimpleNamespace(platform="darwin"))
+    assert "`mjpython -m humanoid_baselines play" in refused("play", "h1-walk")
