@@ -18,9 +18,10 @@ PLANTED = 0.02  # m
 
 
 def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
-    """Wobble and tilt at 0.5 m/s; foot travel after a stop from that; and falls in those two.
+    """Wobble and tilt at 0.5 m/s, and foot travel after a stop from that, of the robots that have not fallen.
 
-    Then the robots spin on the spot at each of `SPINS`: the top turn rate is the best that all of them survive.
+    Then the robots spin on the spot at each of `SPINS`, until one falls. `turn_rate` is the best that they reach
+    before that, and `spin` the command at which they do. `falls` is of the whole test. None is "not measured".
     """
     envs: Any = gym.make_vec(ENV_ID, ROBOTS, num_threads=1, max_episode_steps=-1).unwrapped
     state, falls = envs.state, np.zeros(ROBOTS, bool)
@@ -46,17 +47,19 @@ def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
         list(hold(np.outer(np.arange(ROBOTS) >= stopped / 2, (0.5, 0, 0)), 1))
     feet = np.array([state.foot_pos_world[..., :2].copy() for _ in settled((0, 0, 0))])
     travel = np.linalg.norm(np.diff(feet, axis=0), axis=-1).sum(axis=0).max(axis=1)
-    fell, top_rate = falls.copy(), 0.0
-    for spin in SPINS:
+    travel, turns = travel[~falls], []
+    for spin in () if falls.any() else SPINS:
         rates = [state.ang_vel_world[:, 2] * sides for _ in settled(np.outer(sides, (0, 0, spin)))]
         if falls.any():
             break
-        top_rate = max(top_rate, float(np.mean(rates)))
+        turns.append((float(np.mean(rates)), spin))
+    turn_rate, at_spin = max(turns) if turns else (None, None)
     return {
-        "turn_rate": top_rate,
-        "foot_travel": float(travel.mean()),
-        "planted": int(((travel < PLANTED) & ~fell).sum()),
+        "turn_rate": turn_rate,
+        "spin": at_spin,
+        "foot_travel": float(travel.mean()) if len(travel) else None,
+        "planted": int((travel < PLANTED).sum()),
         "wobble": gait.means()["wobble"],
         "tilt_deg": gait.means()["tilt_deg"],
-        "falls": int(fell.sum()),
+        "falls": int(falls.sum()),
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from humanoid_baselines.maneuvers import PLANTED, ROBOTS, measure_maneuvers
+from humanoid_baselines.maneuvers import PLANTED, ROBOTS, SPINS, measure_maneuvers
 from humanoid_baselines.reports.cells import shown
 from humanoid_baselines.reports.clips import clip, three_motion_clip
 from humanoid_baselines.reports.page import Page
@@ -34,7 +34,11 @@ BARS = {
     "wobble": "wobble (rad/s)",
     "tilt_deg": "tilt (degrees)",
 }
-MANEUVERS = BARS | {"planted": f"planted, of {ROBOTS}", "falls": f"fell, of {ROBOTS}"}
+MANEUVERS = BARS | {
+    "spin": "top rate's command (rad/s)",
+    "planted": f"planted, of {ROBOTS}",
+    "falls": f"fell, of {ROBOTS}",
+}
 WALK = {
     "outcome": "outcome",
     "seconds": "seconds",
@@ -72,8 +76,8 @@ def _add_table(
 def _add_maneuvers(page: Page, env: HumanoidEnv, policies: Mapping[str, OnnxPolicy]) -> None:
     results = {name: measure_maneuvers(policy) for name, policy in policies.items()}
     caption = (
-        f"Means of {ROBOTS} robots: the turn rate when told to spin at 2 rad/s; the path of the busier foot in 5 s "
-        "of standing; and the roll and pitch rate and the tilt at 0.5 m/s."
+        f"Of {ROBOTS} robots: the best mean turn rate in spins in which none fell; the path of the busier foot in "
+        "5 s of standing; and the roll and pitch rate and the tilt at 0.5 m/s. A robot counts until it falls."
     )
     page.heading("Turning, standing and wobble")
     with page.figure("maneuvers", 0.27 * len(results) + 0.55, caption) as figure:
@@ -91,8 +95,8 @@ def _add_maneuvers(page: Page, env: HumanoidEnv, policies: Mapping[str, OnnxPoli
         panels[0].invert_yaxis()
     results["do-nothing"] = measure_maneuvers(make_agent("do-nothing", env, seed=0))
     caption = (
-        f"A robot is planted if it never fell and each foot travelled under {PLANTED} m. The top turn rate is "
-        "the best that all robots keep up on the spot without a fall, at commands of up to 2 rad/s."
+        f"A robot is planted if it stood, and each foot travelled under {PLANTED} m. The spins come last, at "
+        f"{', '.join(f'{spin:g}' for spin in SPINS)} rad/s, and end once a robot has fallen. Every fall counts."
     )
     _add_table(page, "maneuvers", results, MANEUVERS, caption)
 
