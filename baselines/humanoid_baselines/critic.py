@@ -1,4 +1,8 @@
-"""The value estimate of a PPO run or a shipped H1 policy, without torch."""
+"""The value estimate of a PPO run or a shipped H1 policy, without torch.
+
+Runs store their critic as weights alone, and the live page and `humanoid play` run with neither torch nor onnx
+installed. So this repeats the forward pass of `ppo/networks.py`, and the tests hold the two equal.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
