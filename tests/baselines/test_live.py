@@ -213,7 +213,7 @@ def test_in_a_browser_the_g1_relearns_on_ice_and_the_h1_walks_to_a_room(served, 
     assert hosts == {urlsplit(served.url).netloc} and browser.errors == []
 
 
-def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there(tmp_path):
+def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there_and_saves_on_hangup(tmp_path):
     with closing(clients.Served(tmp_path)) as first, closing(clients.SocketTab(first.url)) as tab:
         goes_on(tab)
         (tmp_path / "runs").write_text("A file is in the folder's way.")
@@ -231,12 +231,22 @@ def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there(tmp
 
     weights["obs_norm.count"] += 123  # A mark that learning leaves as it is.
     marked = tmp_path / "marked.safetensors"
-    write_arrays(marked, "weights", weights, {})
+    write_arrays(marked, "weights", weights, {"condition": "ice"})
     with closing(clients.Served(tmp_path, "--weights", marked.name)) as second:
         with closing(clients.SocketTab(second.url)) as tab:
             goes_on(tab)
-        assert second.interrupt()[0] == 130
-    assert len(saved(second)) == 2
+            assert (
+                tab.figures()["headline"].startswith("Ice")
+                and "Started from marked.safetensors" in tab.text()
+            )
+            tab.tick("Learning", False)
+            tab.until(lambda: tab.figures()["Optimizer push"] == "")
+            tab.click("Normal")
+            tab.sees("Normal")
+        for _ in range(2):  # A terminal that closes sends it, and so does its shell.
+            second.process.send_signal(signal.SIGHUP)
+        assert second.process.wait(clients.PATIENCE) == 130
+    assert [path.name for path in saved(second)[1:]] == ["g1-002-ice.safetensors"]
     assert np.array_equal(load_weights(saved(second)[1])["obs_norm.count"], weights["obs_norm.count"])
 
 

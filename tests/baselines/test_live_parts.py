@@ -1,10 +1,13 @@
 import math
 import re
+import socket
 
 import mujoco
 import numpy as np
 import pytest
 import viser._viser
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from humanoid_baselines.live import charts
 from humanoid_baselines.live.meshes import geom_mesh
@@ -51,6 +54,30 @@ def test_the_server_opens_no_tunnel(monkeypatch):
     monkeypatch.setattr(viser._viser, "ViserTunnel", lambda *_: pytest.fail("A tunnel was made."))
     with serving("127.0.0.1", 0) as server:
         assert server.request_share_url() is None
+
+
+def test_only_the_page_itself_may_open_the_websocket():
+    with serving("127.0.0.1", 0) as server:
+
+        def opens(host, origin):
+            """The names are only headers: every connection goes to this server."""
+            with socket.create_connection(("127.0.0.1", server.get_port())) as own:
+                try:
+                    connect(
+                        f"ws://{host}", sock=own, origin=origin, subprotocols=[protocol], close_timeout=0
+                    ).close()
+                except InvalidStatus as refusal:
+                    assert refusal.response.status_code == 403
+                    return False
+            return True
+
+        protocol = f"viser-v{viser.__version__}"
+        assert opens("127.0.0.1:8080", "http://127.0.0.1:8080") and opens(
+            "localhost:9000", "http://localhost:9000"
+        )
+        for origin in ("https://site.example", "http://127.0.0.1:3000", "null"):
+            assert not opens("127.0.0.1:8080", origin)
+        assert not opens("site.example:8080", "http://site.example:8080")
 
 
 def test_stepping_an_episode_equals_living_it_and_old_episodes_can_be_forgotten():

@@ -17,10 +17,11 @@ from humanoid_baselines.live.saves import Saves
 from humanoid_baselines.live.scene import REPORT_SECONDS
 from humanoid_baselines.live.stage import Pose, Stage
 from humanoid_baselines.views.lifetime import band
+from humanoid_envs.archive import read_arrays
 from humanoid_envs.errors import InputError
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot
-from humanoid_envs.policies import load_weights
+from humanoid_envs.policies import WEIGHTS_FILE, load_weights, locate
 from humanoid_envs.scoring.continual import GOOD_IN_WINDOW, WINDOW
 from humanoid_envs.scoring.lifetime import Frozen, Lifetime
 from humanoid_envs.tasks.conditions import CONDITIONS
@@ -59,6 +60,8 @@ class G1Scene:
         self._samples: deque[Sample] = deque(maxlen=SLOTS)
         self._episode: Iterator[int] = self._life.episode()
         self._add_controls(controls)
+        self._learned_in = "normal"  # The condition of the latest update, which names a saved file.
+        self._take_over(weights)
 
     def _add_controls(self, controls: Controls) -> None:
         gui = controls.gui
@@ -94,9 +97,9 @@ class G1Scene:
         learner, saved = self._new_learner(weights), self.save()
         self.learner = learner
         self.set_learning(self._learning)
-        self._count_afresh()
+        self._take_over(weights)
         kept = f" The one before is kept as {saved}." if saved else ""
-        return f"Now running {weights.name if weights else 'the pretrained agent'}.{kept}"
+        return f"Now running {self._agent}.{kept}"
 
     def save(self) -> Path | None:
         """Write a new weights file, unless nothing has been learned since the last."""
@@ -108,7 +111,7 @@ class G1Scene:
             raise InputError("The agent has diverged, so it was not saved. Go back to the pretrained agent.")
         header = self._env.describe() | {"agent": "stream-fast", "steps": self.steps}
         try:
-            path = self._saves.add(weights, self._env.condition.name, header)
+            path = self._saves.add(weights, self._learned_in, header)
         except OSError as error:
             raise InputError(
                 f"The agent could not be saved in {self._saves.folder}: {error.strerror}."
@@ -130,7 +133,7 @@ class G1Scene:
         self._episode_steps = steps
         self.steps += 1
         if self._learning:
-            self._unsaved = True
+            self._unsaved, self._learned_in = True, self._env.condition.name
             self._updates += 1
             self._td_error += abs(self.learner.td_error)
             self._push += self.learner.optimizer_push
@@ -156,7 +159,8 @@ class G1Scene:
         else:
             doing, colour = "learning to walk" if self._learning else "falling, not learning", charts.RED
         values = {"steps": f"{self.steps:,}", "steps a second": f"{rate:,.0f}", "falls": f"{self._falls:,}"}
-        return charts.figures(f"{spoken(self._env.condition.name).capitalize()}: {doing}", colour, values)
+        headline = f"{spoken(self._env.condition.name).capitalize()}: {doing}"
+        return charts.figures(headline, colour, values) + charts.note(f"Started from {self._agent}.")
 
     def plots(self) -> str:
         *columns, bands = zip(*self._samples, strict=True) if self._samples else [()] * len(Sample._fields)
@@ -173,6 +177,14 @@ class G1Scene:
             self._falls += bool(episode["fell"])
             self._good.append(bool(episode["good"]))
         self._episode = self._life.episode()
+
+    def _take_over(self, source: str | Path | None) -> None:
+        """Name the agent. A saved one goes on in the condition that it learned in, or it would unlearn that."""
+        self._agent = Path(source).name if source else "the pretrained agent"
+        header = read_arrays(locate(source, WEIGHTS_FILE), "weights")[1] if source else {}
+        if (condition := str(header.get("condition"))) in CONDITIONS:
+            self.set_condition(condition)
+        self._count_afresh()
 
     def _count_afresh(self) -> None:
         self._falls = 0
