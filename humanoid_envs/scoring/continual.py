@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from humanoid_envs.scoring.agents import Progress, no_progress
-from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime
+from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime, whole_episodes
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.tasks.conditions import CONDITIONS, Condition, Load
 from humanoid_envs.tasks.schedule import Phase, Schedule
@@ -72,11 +72,13 @@ def score(
 
 def learning_curve(episodes: np.ndarray) -> list[tuple[int, float]]:
     """The lifetime's step, and the share in percent of the steps since the last point in good episodes."""
+    total, episodes = int(episodes["steps"].sum()), whole_episodes(episodes)
     ends, good = (
         np.cumsum([0, *steps]) for steps in (episodes["steps"], episodes["steps"] * episodes["good"])
     )
     edges = np.append(np.arange(0, ends[-1], CURVE_STEPS), ends[-1])
     shares = 100 * np.diff(np.interp(edges, ends, good)) / np.diff(edges)
+    edges[-1] = total
     return list(zip(edges[1:].tolist(), shares.tolist(), strict=True))
 
 
@@ -93,12 +95,20 @@ def control_scores(agent: Any, schedule: Schedule, seed: int) -> dict[str, float
 
 
 def summarize(episodes: np.ndarray, schedule: Schedule) -> dict[str, Any]:
-    """The score and each phase's figures. Steps count toward the phase that they were taken in."""
+    """The score and each phase's figures. Steps count toward the phase that they were taken in.
+
+    Scores are over the steps of episodes that have ended, and None where there are none.
+    """
+    episodes = whole_episodes(episodes)
     starts, ends = episodes["start"], episodes["start"] + episodes["steps"]
     phases: list[dict[str, Any]] = []
+    changed_good = changed_steps = 0
     for phase, begin in zip(schedule.phases, schedule.starts, strict=False):
         end = begin + phase.steps
-        good_steps = (ends.clip(begin, end) - starts.clip(begin, end))[episodes["good"]].sum()
+        inside = ends.clip(begin, end) - starts.clip(begin, end)
+        good_steps, steps = int(inside[episodes["good"]].sum()), int(inside.sum())
+        if phase.condition.changed:
+            changed_good, changed_steps = changed_good + good_steps, changed_steps + steps
         own = (starts >= begin) & (ends <= end)
         phases.append(
             {
@@ -106,15 +116,14 @@ def summarize(episodes: np.ndarray, schedule: Schedule) -> dict[str, Any]:
                 "steps": phase.steps,
                 "recovery_steps": _recovery(episodes["good"][own], ends[own] - begin),
                 "falls": int((episodes["fell"] & (ends > begin) & (ends <= end)).sum()),
-                "score": 100 * int(good_steps) / phase.steps,
+                "score": 100 * good_steps / steps if steps else None,
             }
         )
     changed = [row for row, phase in zip(phases, schedule.phases, strict=True) if phase.condition.changed]
-    scores, steps = ([row[key] for row in changed] for key in ("score", "steps"))
     return {
-        "score": float(np.average(scores, weights=steps)) if changed else None,
+        "score": 100 * changed_good / changed_steps if changed_steps else None,
         "falls": int(episodes["fell"].sum()),
-        "plasticity": _plasticity(changed),
+        "plasticity": _plasticity([row for row in changed if row["score"] is not None]),
         "phases": phases,
     }
 

@@ -17,6 +17,7 @@ from humanoid_envs.stateful import Arrays, prefixed, section
 
 ENV_ID = "G1Continual-v0"
 GOOD_SPEED_SHARE = 0.6
+EPISODE_STEPS = 1000  # The env's time limit.
 EPISODE = np.dtype(
     [
         ("start", "i8"),  # The lifetime step before its first.
@@ -28,6 +29,14 @@ EPISODE = np.dtype(
         ("optimizer_push", "f8"),  # Likewise.
     ]
 )
+
+
+def whole_episodes(episodes: np.ndarray) -> np.ndarray:
+    """Without the last, if the lifetime ended before it did: that one is neither good nor a failure."""
+    last = episodes[-1:]
+    return (
+        episodes[:-1] if (~last["fell"] & ~last["good"] & (last["steps"] < EPISODE_STEPS)).any() else episodes
+    )
 
 
 class Learner(Protocol):

@@ -60,7 +60,7 @@ def write_run(path, seed, **config):
         "steps": 1000,
         "seconds": 3,
         "command": "train",
-        "versions": {},
+        "versions": {"mujoco": f"4.2.{seed % 2}", "numpy": "2.2"},
         "hardware": {},
     }
     RunFolder(path).write_record(facts | {"config": config})
@@ -117,6 +117,8 @@ def test_an_entry_has_each_seeds_agent_curve_cost_and_score(ours):
     assert [(seed.seed, seed.steps, seed.core_seconds, seed.command) for seed in entry.seeds] == [
         (seed, 1000, 6, "train") for seed in range(5)
     ]
+    assert [seed.versions["mujoco"] for seed in entry.seeds] == ["4.2.0", "4.2.1", "4.2.0", "4.2.1", "4.2.0"]
+    assert entry.versions == {"numpy": "2.2"}
     assert (ours / "seed-3.onnx").read_bytes() == Path("run-3/policy.onnx").read_bytes()
     assert (ours / "seed-3.csv").read_text().split() == ["steps,return", "1000,4"]
     check = read_checks(ours.parent)["ours"]
@@ -331,7 +333,7 @@ def test_bare_files_take_their_cost_and_curves_from_flags(ours, humanoid):
 
 
 def test_learners_and_navigators_are_submitted_and_recomputed(ours, humanoid, refused, monkeypatch):
-    monkeypatch.setattr("humanoid_envs.scoring.continual.ranked_schedule", lambda seed: [("ice", 50)])
+    monkeypatch.setattr("humanoid_envs.scoring.continual.ranked_schedule", lambda seed: [("ice", 300)])
     monkeypatch.setattr("humanoid_envs.scoring.continual.PROBE_STEPS", 10)
     words = ["submit", "continual", "stream-fast", "--name", "Fast"]
     assert "--no-replay" in refused(*words)
@@ -342,7 +344,7 @@ def test_learners_and_navigators_are_submitted_and_recomputed(ours, humanoid, re
     )
     seeds = read_entry(Path("leaderboard/fast")).seeds
     assert [(seed.result["seed"], seed.steps, seed.curve) for seed in seeds] == [
-        (i, 50, f"seed-{i}.csv") for i in range(5)
+        (i, 300, f"seed-{i}.csv") for i in range(5)
     ]
     assert humanoid("leaderboard", "verify", "leaderboard/fast", "--run-code", "--record")[0] == 0
     assert humanoid("leaderboard", "build")[0] == 0
@@ -418,12 +420,37 @@ def test_the_workflows_script_checks_the_changed_entries_and_nothing_else(ours):
         ("steps;return\n1;2\n", "with commas between the columns"),
         ("steps,return\n1,n/a\n", "line 2.*'n/a'"),
         ("steps,return\n\n1,2,3\n", "line 3.*3 cells"),
+        ("return,steps,Return\n1,2,3\n", "two columns are named `return`"),
     ],
 )
 def test_a_curve_that_cannot_be_read_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "curve.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         thinned(tmp_path / "curve.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "note,Return,value,steps\nwarm-up,2,7,20\n,1.5,7,10\n",
+        "Wall time,Step,Value\n1712.5,10,1.5\n1713.5,20,2\n",
+    ],
+)
+def test_a_curve_is_read_by_column_name(tmp_path, text):
+    (tmp_path / "curve.csv").write_text(text)
+    assert thinned(tmp_path / "curve.csv") == [(10, 1.5), (20, 2)]
+
+
+def test_a_curve_may_be_stable_baselines3s_own_log(tmp_path):
+    from stable_baselines3.common.logger import configure
+
+    logger = configure(str(tmp_path), ["csv"])
+    for steps, metrics in {5: {"time/fps": 9}, 10: {"rollout/ep_rew_mean": 1.5, "note": "a, b"}}.items():
+        for name, value in (metrics | {"time/total_timesteps": steps}).items():
+            logger.record(name, value)
+        logger.dump(steps)
+    logger.close()
+    assert thinned(tmp_path / "progress.csv") == [(10, 1.5)]
 
 
 def test_the_shipped_entries_keep_the_rules_and_each_table_has_a_do_nothing_row():

@@ -36,7 +36,7 @@ LOG = (
 def make_run(path, log=LOG, finished=True, algorithm="ppo", policy=None, **score):
     config = {"algorithm": algorithm, "env_id": "H1Velocity-v0", "steps": 1000}
     RunFolder(path).write_record({"recipe": MARKUP, "finished": finished, "steps": 1000, "config": config})
-    (path / "progress.csv").write_text(log, newline="")
+    (path / "progress.csv").write_text(log, encoding="utf-8", newline="")
     if policy:
         shutil.copy(SHIPPED / policy / "policy.onnx", path)
     if score:
@@ -143,6 +143,29 @@ def test_unfinished_runs_of_each_algorithm(humanoid, algorithm, log, expected):
     status, _, error = humanoid("report", "run", "--out", "out")
     assert status == 0 and "unfinished" in error
     assert expected in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_lifetimes_alone_and_side_by_side(humanoid, refused):
+    for agent in ("g1-walk", "stream-fast"):
+        assert (
+            humanoid("continual", "--agent", agent, "--schedule", "normal:1000,ice:300", "--out", agent)[0]
+            == 0
+        )
+    assert humanoid("report", "g1-walk")[::2] == (0, "")
+    figure = Path("g1-walk/report/curves-1.svg").read_text(encoding="utf-8")
+    assert "forward speed" in figure and "TD error" not in figure
+    RunFolder(Path("new")).write_record(RunFolder(Path("g1-walk")).read_record() | {"finished": False})
+    status, _, error = humanoid("report", "g1-walk", "stream-fast", "new")
+    assert status == 0 and "new is unfinished" in error
+    assert "TD error" in Path("lifetimes-report/curves-1.svg").read_text(encoding="utf-8")
+    phases = rows("lifetimes-report/phases.csv")
+    assert [(row["lifetime"], row["condition"], row["score"]) for row in phases[:2]] == [
+        ("g1-walk", "normal", "100"),
+        ("g1-walk", "ice", "0"),
+    ]
+    falls = [RunFolder(Path(name)).read_record()["result"]["falls"] for name in ("g1-walk", "stream-fast")]
+    assert [int(row["falls"]) for row in rows("lifetimes-report/lifetimes.csv")] == [*falls, 0]
+    assert "h1-walk is not a lifetime" in refused("report", "g1-walk", "h1-walk")
 
 
 def test_sweep_ratios_and_means(swept):
@@ -262,6 +285,8 @@ def test_crosshair_is_shared_and_names_stay_text_in_a_browser(humanoid, swept):
     from playwright.sync_api import sync_playwright
 
     humanoid("report", make_run(Path("run")))
+    log = "".join(f"{'' if step % 2 else -step},{step},{step}\r\n" for step in range(1, 5001))
+    humanoid("report", make_run(Path("long"), f"\ufeffreturn,reward,steps\r\n{log}"))
     alone = Path(shutil.copy("run/report/report.html", "alone.html")).resolve()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -285,11 +310,18 @@ def test_crosshair_is_shared_and_names_stay_text_in_a_browser(humanoid, swept):
         readouts = [text.split() for text in page.locator(".readout").all_inner_texts()]
         assert readouts[0] == ["400", "steps", "0.4", "raw", "0.4", "smoothed"] and readouts[6] == [
             "16",
-            "16.67",
+            "16.667",
         ]
         with page.expect_download() as download:
             page.click("text=curves.csv")
         assert rows(download.value.path()) == rows("run/report/curves.csv")
+
+        page.goto(Path("long/report/report.html").resolve().as_uri())
+        for step, returned in ((1234, "-1234"), (1235, "none"), (1236, "-1236")):  # Closer than a pixel.
+            box = page.locator(".panel").first.bounding_box()
+            page.dispatch_event(".panel", "pointermove", {"clientX": box["x"] + box["width"] * step / 5000})
+            first, second = (text.split() for text in page.locator(".readout").all_inner_texts())
+            assert (first[0], first[2], second[0]) == (f"{step:,}", str(step), returned)
 
         page.goto((swept / "report.html").as_uri())
         point("#traces-feet .panel", 0.1)

@@ -11,6 +11,8 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
 
 POINTS = 100
+# As TensorBoard's CSV download and Stable-Baselines3's progress.csv name them.
+ALIASES = {"steps": ("step", "time/total_timesteps"), "return": ("rollout/ep_rew_mean", "value")}
 
 
 def write_curve(path: Path, measure: str, points: Iterable[tuple[int, float]]) -> None:
@@ -19,11 +21,10 @@ def write_curve(path: Path, measure: str, points: Iterable[tuple[int, float]]) -
 
 def read_curve(path: Path, measure: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The steps, values and episodes of the rows that have a value, in the order of their steps."""
-    log = read_log(path, finished=True)
+    log = read_log(path, finished=True, aliases=ALIASES)
     if measure in log:
         weights = log.get("episodes", np.ones_like(log["steps"]))
-        rows = np.flatnonzero((weights > 0) & ~np.isnan(log[measure]))
-        if len(rows := rows[np.argsort(log["steps"][rows])]):
+        if len(rows := np.flatnonzero((weights > 0) & ~np.isnan(log[measure]))):
             return log["steps"][rows], log[measure][rows], weights[rows]
     raise InputError(f"{path}: a curve has the columns `steps` and `{measure}`, and numbers in them.")
 

@@ -56,6 +56,8 @@ class Seed(Config):
     command: Annotated[str, Field(max_length=5000)] = ""
     steps: Annotated[NonNegativeInt, Field(lt=2**63)] = 0
     core_seconds: NonNegativeFloat = 0.0
+    versions: Mapping[str, str] = {}  # These two are its own run's, where there is one.
+    hardware: Mapping[str, str | int] = {}
     result: Result = Field(default_factory=dict)
 
     @property
@@ -83,7 +85,7 @@ class Entry(Config):
     replay: bool | None = None  # These two are the continual track's.
     pretrained: bool | None = None
     walker: FileName | None = None  # The house track's.
-    settings: Mapping[str, JsonValue] = {}
+    settings: Mapping[str, JsonValue] = {}  # These three hold what all its runs have in common.
     versions: Mapping[str, str] = {}
     hardware: Mapping[str, str | int] = {}
     files: Annotated[Mapping[FileName, str], Field(max_length=MAX_FILES)]  # Their SHA-256.

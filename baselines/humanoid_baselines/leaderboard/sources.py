@@ -63,7 +63,7 @@ def _of_run(label: str, run: RunFolder) -> Source:
         label,
         run.policy,
         env_id=config["env_id"],
-        curve=run.log if run.log.exists() and "return" in read_log(run.log) else None,
+        curve=run.log if run.log.exists() and "return" in read_log(run.log, finished=True) else None,
         facts=facts,
         shared={"settings": settings, "versions": record["versions"], "hardware": record["hardware"]},
         departure="went on from other weights"

@@ -39,7 +39,7 @@ def submit(
         seeds = [_take_in(source, folder) for source in sources]
         content = {
             "env_id": sources[0].env_id or ENV_IDS[fields["track"]][0],
-            **{"versions": machine.versions(), "hardware": machine.hardware(), **sources[0].shared},
+            **{"versions": machine.versions(), "hardware": machine.hardware(), **_in_common(sources)},
             **fields,
             "files": {path.name: digest(path) for path in sorted(folder.iterdir())},
             "seeds": seeds,
@@ -55,6 +55,16 @@ def submit(
         write_entry(folder, entry)
         folder.rename(out)
     return entry
+
+
+def _in_common(sources: Sequence[Source]) -> dict[str, Any]:
+    """The settings, versions and hardware on which all the runs agree."""
+    runs = [source.shared for source in sources if source.shared]
+    return {
+        field: {key: value for key, value in own.items() if all(run[field].get(key) == value for run in runs)}
+        for first in runs[:1]
+        for field, own in first.items()
+    }
 
 
 def _check_alike(sources: Sequence[Source], fields: Mapping[str, Any]) -> None:
@@ -85,6 +95,7 @@ def _take_in(source: Source, folder: Path) -> dict[str, Any]:
     """Copy an agent and its curve into the folder, and return the fields of its `Seed`."""
     stem = f"seed-{source.facts['seed']}"
     seed = source.facts | {"agent": source.code or f"{stem}.onnx"}
+    seed |= {field: source.shared[field] for field in ("versions", "hardware") if source.shared}
     if not source.code and (folder / seed["agent"]).exists():
         raise InputError(f"The entry: seed {seed['seed']} is repeated, by {source.label}.")
     if source.file:

@@ -5,8 +5,15 @@ function add(parent, tag, className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { className }));
 }
 
+// The index of the value nearest to x, among values that rise.
 function nearest(xs, x) {
-  return xs.reduce((best, value, i) => (Math.abs(value - x) < Math.abs(xs[best] - x) ? i : best), 0);
+  let [low, high] = [0, xs.length - 1];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (xs[middle] <= x) low = middle;
+    else high = middle;
+  }
+  return x - xs[low] <= xs[high] - x ? low : high;
 }
 
 function show(panel, x, pointedAt) {
@@ -20,11 +27,10 @@ function show(panel, x, pointedAt) {
   if (pointedAt) add(panel.readout, "b").textContent = `${x.toLocaleString("en")} ${panel.unit}`;
   for (const line of panel.lines) {
     const i = nearest(line.x, x);
-    const logged = Math.abs(line.x[i] - x) <= 0.01 * (high - low);
     const row = add(panel.readout, "div");
     add(row, "i").style.background = line.colour;
     // Names would hide too much of the other panels.
-    row.append(`${logged ? line.y[i] : "none"} ${pointedAt ? line.name : ""}`);
+    row.append(`${line.x[i] === x ? line.y[i] : "none"} ${pointedAt ? line.name : ""}`);
   }
 }
 
@@ -34,6 +40,7 @@ function point(panel, event) {
   const x = low + ((event.clientX - box.left) / box.width) * (high - low);
   const sharing = panels.filter((other) => other.unit === panel.unit);
   const samples = sharing.flatMap((other) => other.lines.map((line) => line.x[nearest(line.x, x)]));
+  samples.sort((a, b) => a - b);
   for (const other of sharing) show(other, samples[nearest(samples, x)], other === panel);
 }
 

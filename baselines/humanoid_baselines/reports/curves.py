@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,42 +20,61 @@ if TYPE_CHECKING:
 MAX_BYTES = 200_000_000
 SMOOTHING = 0.04  # The share of a run's rows in the moving average.
 OF_EPISODES = ("return", "episode_length", "fall_rate")
+_NUMBERS = ("steps", "episodes", *OF_EPISODES)  # Text in these is an error; in other columns it is no value.
 
 Log = dict[str, np.ndarray]
 
 
-def read_log(path: Path, finished: bool = False) -> Log:
-    """The columns that hold a number, with NaN for empty cells.
+def read_log(path: Path, finished: bool = False, aliases: Mapping[str, Sequence[str]] | None = None) -> Log:
+    """The columns that hold a number, by name, with NaN for empty cells and rows in the order of their steps.
 
     Unless the file is `finished`, a last line with no line end is still being written, and is left out.
+    `aliases` are the other names, in lower case, under which a missing column is looked for.
     """
     text = read_text(path, MAX_BYTES) + "\n" * finished
     reader = csv.reader(io.StringIO(text[: max(text.rfind("\n"), text.rfind("\r")) + 1], newline=""))
     try:
         lines = (line for line in reader if "".join(line).strip())
-        header = [_column(name.strip()) for name in next(lines, ["steps"])]
-        rows = [_numbers(line, len(header)) for line in lines] if header[0] == "steps" else []
+        header = _header(next(lines, ["steps"]), aliases or {})
+        rows = [_numbers(line, header) for line in lines] if "steps" in header else []
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}, line {reader.line_num}: not a row of numbers: {error!s:.80}") from None
-    if header[0] != "steps":
+    if "steps" not in header:
         raise InputError(
-            f"{path}: not a training log: its first column must be `steps`, with commas between "
-            f"the columns, but is {header[0]!r:.80}."
+            f"{path}: not a training log: it needs a column `steps`, with commas between the columns, "
+            f"but has {', '.join(header)!r:.80}."
         )
+    if twice := [name for name in _NUMBERS if header.count(name) > 1]:
+        raise InputError(f"{path}: two columns are named `{twice[0]}`. Keep one.")
     table = np.reshape(rows, (-1, len(header)))
     table[np.isinf(table)] = np.nan
-    columns = table[~np.isnan(table[:, 0])].T
+    steps = table[:, header.index("steps")]
+    columns = table[np.argsort(steps, kind="stable")[: np.isfinite(steps).sum()]].T
     return {name: column for name, column in zip(header, columns, strict=True) if not np.isnan(column).all()}
 
 
-def _column(name: str) -> str:
-    return name.lower() if name.lower() in ("steps", "episodes", *OF_EPISODES) else name
+def _header(cells: list[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
+    lower = [cell.strip().lower() for cell in cells]
+    header = [name if name in _NUMBERS else cell.strip() for name, cell in zip(lower, cells, strict=True)]
+    for name, others in aliases.items():
+        if found := [each for each in (name, *others) if each in lower]:
+            header[lower.index(found[0])] = name
+    return header
 
 
-def _numbers(cells: list[str], columns: int) -> list[float]:
-    if len(cells) != columns:
-        raise ValueError(f"it has {len(cells)} cells, and the header {columns}")
-    return [float(cell or "nan") for cell in cells]
+def _numbers(cells: list[str], header: list[str]) -> list[float]:
+    if len(cells) != len(header):
+        raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}")
+    return list(map(_number, cells, header))
+
+
+def _number(cell: str, column: str) -> float:
+    try:
+        return float(cell.strip() or "nan")
+    except ValueError:
+        if column in _NUMBERS:
+            raise
+        return {"true": 1.0, "false": 0.0}.get(cell.strip().lower(), math.nan)
 
 
 def window(log: Log) -> int:

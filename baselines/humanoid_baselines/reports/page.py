@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 PAGE = "report.html"
 WIDTH = 7.0  # inches, the width of a paper's text
-READOUT_POINTS = 2000  # Of a longer line, the crosshair reads every so many points.
 
 
 class Blocks:
@@ -138,7 +137,10 @@ def _panel(axes: "Axes") -> dict[str, Any]:
         points = np.asarray(line.get_xydata())
         points = points[np.isfinite(points).all(axis=1)]
         if len(points) and not str(line.get_label()).startswith("_child"):  # Matplotlib's name for no label.
-            x, y = points[np.linspace(0, len(points) - 1, min(len(points), READOUT_POINTS)).astype(int)].T
-            values = {"x": x.round(4).tolist(), "y": [float(f"{value:.4g}") for value in y]}
+            x, y = points.T
+            values = {
+                "x": x.round(4).tolist(),
+                "y": [float(f"{value:.5g}") for value in y],
+            }  # A log's digits.
             lines.append({"name": line.get_label(), "colour": to_hex(line.get_color()), **values})
     return {"box": [left, 1 - bottom - height, width, height], "range": axes.get_xlim(), "lines": lines}

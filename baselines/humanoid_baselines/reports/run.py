@@ -43,8 +43,9 @@ def run_report(page: Page, path: Path) -> Path:
     folder = RunFolder(path)
     record = folder.read_record()
     config = table(record, "config")
-    log = read_log(folder.log) if folder.log.exists() else {}
-    if record.get("finished") is not True:
+    finished = record.get("finished") is True
+    log = read_log(folder.log, finished) if folder.log.exists() else {}
+    if not finished:
         page.problems.append("This run is unfinished: the report shows what it has logged so far.")
     page.facts(
         {key: record.get(key) for key in ("recipe", "command")}

@@ -100,7 +100,7 @@ def _read_run(path: Path, seed: int) -> Run:
     except InputError as error:
         run.problems.append(str(error))
     try:
-        run.log = read_log(run.folder.log) if run.record else {}
+        run.log = read_log(run.folder.log, run.finished) if run.record else {}
     except InputError as error:
         run.problems.append(str(error))
     return run

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from humanoid_baselines.views.figures import new_figure, save_figure
 from humanoid_envs.physics.scene import CONTROL_DT
+from humanoid_envs.scoring.lifetime import whole_episodes
 from humanoid_envs.tasks.schedule import Schedule
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 POINTS = 400
 PANELS = {
@@ -27,14 +32,32 @@ def band(condition: str) -> str:
 def save_lifetime_plot(path: Path, lives: Mapping[str, np.ndarray], schedule: Schedule, title: str) -> None:
     """One line for each named array of episodes; the first is drawn in colour, and any other in grey."""
     figure = new_figure(10, 7)
-    panels = figure.subplots(len(PANELS), sharex=True)
-    for axes, (field, (label, unit)) in zip(panels, PANELS.items(), strict=True):
+    colours = {name: "#8a8a8a" if order else "#1750ac" for order, name in enumerate(lives)}
+    lines = draw_lifetimes(figure, lives, schedule, colours)
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lives), frameon=False)
+    figure.suptitle(title, parse_math=False)
+    save_figure(figure, path)
+
+
+def panels_of(lives: Mapping[str, np.ndarray]) -> list[str]:
+    """The fields that any of the learners has values for."""
+    return [field for field in PANELS if any(np.isfinite(each[field]).any() for each in lives.values())]
+
+
+def draw_lifetimes(
+    figure: "Figure", lives: Mapping[str, np.ndarray], schedule: Schedule, colours: Mapping[str, str]
+) -> dict[str, Any]:
+    """Draw named arrays of episodes on the same axes, and return a line of each for the legend."""
+    fields = panels_of(lives)
+    panels = figure.subplots(len(fields), sharex=True, squeeze=False)[:, 0]
+    for axes, field in zip(panels, fields, strict=True):
+        label, unit = PANELS[field]
         for phase, start in zip(schedule.phases, schedule.starts, strict=False):
             axes.axvspan(start, start + phase.steps, color=band(phase.condition.name), linewidth=0)
         for order, (name, episodes) in enumerate(lives.items()):
-            steps, values = _binned(episodes, field, schedule.steps)
-            colour = "#8a8a8a" if order else "#1750ac"
-            axes.plot(steps, unit * values, color=colour, linewidth=1.2, label=name, zorder=3 - order / 10)
+            steps, values = _binned(whole_episodes(episodes), field, schedule.steps)
+            style = {"color": colours[name], "marker": "." if len(steps) < 3 else "", "linewidth": 1.2}
+            axes.plot(steps, unit * values, label=name, zorder=3 - order / 10, **style)
         axes.set_ylabel(label)
         axes.spines[["top", "right"]].set_visible(False)
     top = panels[0].get_xaxis_transform()
@@ -47,15 +70,11 @@ def save_lifetime_plot(path: Path, lives: Mapping[str, np.ndarray], schedule: Sc
     panels[0].set(xlim=(0, schedule.steps), ylim=(0, None))
     panels[-1].set_xlabel("steps")
     panels[-1].xaxis.set_major_formatter("{x:,.0f}")
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(lives), frameon=False
-    )
-    figure.suptitle(title, parse_math=False)
-    save_figure(figure, path)
+    return dict(zip(lives, panels[0].lines, strict=True))
 
 
 def _binned(episodes: np.ndarray, field: str, total: int) -> tuple[np.ndarray, np.ndarray]:
-    """Means over the episodes that end in each stretch of the lifetime."""
+    """Means over the episodes that end in each stretch of the lifetime, at the stretch's last step."""
     ends = episodes["start"] + episodes["steps"]
-    _, bins, counts = np.unique(ends * POINTS // total, return_inverse=True, return_counts=True)
-    return np.bincount(bins, ends) / counts, np.bincount(bins, episodes[field]) / counts
+    stretches, bins, counts = np.unique(-(-ends * POINTS // total), return_inverse=True, return_counts=True)
+    return stretches * total // POINTS, np.bincount(bins, episodes[field]) / counts

@@ -39,6 +39,20 @@ def test_figures_of_a_lifetime_worked_out_by_hand():
     assert result["plasticity"] == 10_000 / 9100
 
 
+def test_episode_that_the_lifetime_cuts_short_is_no_failure():
+    life = lived("g1-walk", "normal:1100")
+    assert life.episodes["steps"].tolist() == [1000, 100] and life.episodes["good"][0]
+    assert summarize(life.episodes, life.schedule)["phases"][0]["score"] == 100
+    assert continual.learning_curve(life.episodes) == [(1100, 100)]
+
+    rows = episodes([250, 1000, 900])
+    schedule = Schedule("ice:2000,backpack:150", G1)
+    assert summarize(rows, schedule)["score"] == 100 * 1000 / 2150  # A fall at the very end counts.
+    rows["fell"][-1] = False
+    result = summarize(rows, schedule)
+    assert [result["score"], *(row["score"] for row in result["phases"])] == [80, 80, None]
+
+
 def test_forgetting_is_the_loss_since_a_condition_ended():
     phases = [{"condition": name} for name in ("ice", "backpack", "ice")]
     mean = continual._add_forgetting(
@@ -72,7 +86,6 @@ def test_marching_on_the_spot_is_not_good():
         def __call__(self, obs):
             return self.walker(obs + 0.45 * (np.arange(50) == 0))
 
-    assert lived("g1-walk", "normal:1000").episodes["good"].tolist() == [True]
     (episode,) = lived(Hesitant(), "normal:1000").episodes
     assert episode["speed"] < 0.3 and not episode["fell"] and not episode["good"]
 
