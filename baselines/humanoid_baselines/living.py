@@ -2,11 +2,17 @@
 
 import csv
 import io
-import time
 from collections.abc import Mapping
 from typing import Any
 
 from humanoid_baselines import machine
+from humanoid_baselines.checkpoints import (
+    global_generators,
+    restore_global_generators,
+    run_with_checkpoints,
+    seed_global_generators,
+)
+from humanoid_baselines.inputs import unedited_digests
 from humanoid_baselines.interrupts import stop_requests
 from humanoid_baselines.run_folder import RunFolder
 from humanoid_envs.archive import read_arrays, write_arrays
@@ -27,18 +33,27 @@ def live(
     progress: Progress = no_progress,
 ) -> Lifetime:
     """Live until the schedule ends or Ctrl-C is pressed. `config` holds `agent`, `schedule` and `seed`."""
+    begun = folder.read_record() if resume and folder.checkpoint.exists() else {}
+    files = unedited_digests(config, begun, folder.path)
+    seed_global_generators(config["seed"], 10)
     life = Lifetime(config["agent"], config["schedule"], config["seed"])
+    seed_global_generators(config["seed"], 11)  # Making the learner may have imported torch.
     if resume:
         _restore(life, folder)
     record = {
         "config": {"env_id": ENV_ID, **config},
+        "files": files,
         "versions": machine.versions(),
         "hardware": machine.hardware(),
     }
 
+    def advance() -> None:
+        life.live_episode()
+        progress(life.steps, life.schedule.steps)
+
     def save() -> None:
         if life.can_be_saved:
-            write_arrays(folder.checkpoint, KIND, life.get_state(), {"env_id": ENV_ID})
+            write_arrays(folder.checkpoint, KIND, life.get_state() | global_generators(), {"env_id": ENV_ID})
         write_atomic(folder.log, _as_csv(life))
         result = {"result": summarize(life.episodes, life.schedule)} if life.over else {}
         folder.write_record(
@@ -49,14 +64,7 @@ def live(
         if not resume:
             folder.check_unused()
             folder.write_record({"finished": False, "steps": 0, "seconds": 0.0, **record})
-        saved_at = time.monotonic()
-        while not life.over and not stop.is_set():
-            life.live_episode()
-            progress(life.steps, life.schedule.steps)
-            if time.monotonic() - saved_at >= checkpoint_seconds:
-                save()
-                saved_at = time.monotonic()
-        save()
+        run_with_checkpoints(advance, lambda: life.over, save, checkpoint_seconds, stop)
     return life
 
 
@@ -69,6 +77,7 @@ def _restore(life: Lifetime, folder: RunFolder) -> None:
     if header.get("env_id") != ENV_ID:
         raise InputError(f"{folder.checkpoint}: a checkpoint for {header.get('env_id')}, not for {ENV_ID}.")
     life.set_state(saved)
+    restore_global_generators(saved)
 
 
 def _as_csv(life: Lifetime) -> str:

@@ -1,22 +1,23 @@
 """Recipes: TOML files that say what to train and how. See `docs/training.md`."""
 
+import json
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from humanoid_agents.dagger.config import DaggerConfig
 from humanoid_agents.ppo.config import PPOConfig
 from humanoid_agents.streaming.config import StreamConfig
+from humanoid_baselines.inputs import anchored
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.files import read_text
-from humanoid_envs.policies import shipped_policies
 
 SHIPPED = Path(__file__).with_name("recipes")
+ALGORITHMS = ("ppo", "stream", "dagger")
 MAX_BYTES = 100_000
 MAX_DEPTH = 16  # Of tables within tables, and of recipes that extend others.
 
@@ -24,17 +25,20 @@ MAX_DEPTH = 16  # Of tables within tables, and of recipes that extend others.
 class Recipe(Config):
     """Everything that decides a training run."""
 
+    model_config = ConfigDict(ser_json_inf_nan="constants")  # A term's parameter may be `inf`.
+
     version: Literal[1] = 1
     summary: str = ""
-    algorithm: Literal["ppo", "stream", "dagger"] = "ppo"
-    env_id: str = "H1Velocity-v0"
+    algorithm: str = "ppo"  # One of ALGORITHMS, or a user's "file.py:factory".
+    env_id: str = "H1Velocity-v0"  # "file.py:Id" and "module:Id" first load the code that registers it.
     env: Mapping[str, Any] = {}  # Keywords for the env.
     num_envs: PositiveInt = 128
     steps: PositiveInt = 1_000_000  # Env steps, summed over the envs.
     seed: NonNegativeInt = 0
     init: str | None = None  # A shipped policy or a run folder to go on from.
     needs_init: bool = False  # For a later stage, which makes no sense from random weights.
-    skip_schedules: bool = False  # For a fine-tune: reward schedules stand at their last factor throughout.
+    # Schedules stand at their last factor throughout, as they did when the weights of `init` were trained.
+    skip_schedules: bool = Field(default_factory=lambda fields: bool(fields.get("init")))
     threads: PositiveInt | None = None  # All cores by default.
     backend: Literal["cpu", "warp"] = "cpu"  # The physics in training. Scores always come from "cpu".
     device: str = "cpu"  # Of PPO, and of Warp: "cpu", "cuda" or "cuda:1".
@@ -42,19 +46,40 @@ class Recipe(Config):
     ppo: PPOConfig = PPOConfig()
     stream: StreamConfig = StreamConfig()  # Also the student of DAgger.
     dagger: DaggerConfig = DaggerConfig()
+    settings: Mapping[str, Any] = {}  # Keywords for a user's factory.
+
+    @field_validator("algorithm")
+    @classmethod
+    def _known_algorithm(cls, name: str) -> str:
+        if name not in ALGORITHMS and ":" not in name:
+            raise unknown("algorithm", name, [*ALGORITHMS, "file.py:factory"])
+        return name
+
+    @field_validator("env")
+    @classmethod
+    def _only_options(cls, env: Mapping[str, Any]) -> Mapping[str, Any]:
+        for key in env.keys() & {"env_id", "num_envs", "threads"}:
+            raise ValueError(f"{key} is a field of the recipe, not an option of the env: use --{key}")
+        return env
+
+    def as_json(self) -> dict[str, Any]:
+        """The settings as `run.json` holds them."""
+        return json.loads(self.model_dump_json())
 
     def env_options(self) -> dict[str, Any]:
         """The keywords that make the env."""
-        rewards = self.env.get("rewards")
-        if not self.skip_schedules or not isinstance(rewards, Mapping):
+        if not self.skip_schedules:
             return dict(self.env)
-        scheduled = {
-            name: term for name, term in rewards.items() if isinstance(term, Mapping) and term.get("schedule")
+        return {
+            key: _at_schedules_end(table) if key in ("rewards", "commands") else table
+            for key, table in self.env.items()
         }
-        return merge(
-            self.env,
-            {"rewards": {name: {"schedule": term["schedule"][-1:]} for name, term in scheduled.items()}},
-        )
+
+
+def _at_schedules_end(value: Any, is_schedule: bool = False) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _at_schedules_end(item, is_schedule or key == "schedule") for key, item in value.items()}
+    return value[-1:] if is_schedule and isinstance(value, list | tuple) else value
 
 
 def shipped_recipes() -> list[str]:
@@ -83,11 +108,12 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any], path: str = "") -
     return merged
 
 
-@contextmanager
-def reading_toml(path: Path) -> Iterator[dict[str, Any]]:
-    """A TOML file's content, for a block that may find it nested too deeply."""
+def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's content, within the limits of size and nesting."""
     try:
-        yield tomllib.loads(read_text(path, MAX_BYTES))
+        content = tomllib.loads(read_text(path, MAX_BYTES))
+        _check_depth(content, 0)
+        return content
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
     except RecursionError:
@@ -100,24 +126,24 @@ def _read(source: str, folder: Path, depth: int) -> dict[str, Any]:
         raise unknown("recipe", source, shipped_recipes())
     if depth > MAX_DEPTH:
         raise InputError(f"{path}: `extends` goes round in a circle, or more than {MAX_DEPTH} recipes deep.")
-    with reading_toml(path) as content:
-        table = anchor_functions(content, path.parent, depth=0)
+    table = anchored(read_toml(path), path.parent)
     if not table:
         raise InputError(f"{path}: the recipe is empty.")
-    if isinstance(init := table.get("init"), str) and init.lower() not in shipped_policies():
-        table["init"] = str((path.parent / init).resolve())
     parent = table.pop("extends", None)
     return table if parent is None else merge(_read(str(parent), path.parent, depth + 1), table)
 
 
-def anchor_functions(table: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
-    """The table with each `function = "file.py:name"` taken as relative to the recipe's folder."""
-    if depth > MAX_DEPTH:
-        raise RecursionError
-    anchored = {
-        k: anchor_functions(v, folder, depth + 1) if isinstance(v, dict) else v for k, v in table.items()
-    }
-    file, _, name = str(table.get("function", "")).rpartition(":")
-    if file.endswith(".py"):
-        anchored["function"] = f"{(folder / file).resolve()}:{name}"
-    return anchored
+def _check_depth(value: Any, depth: int) -> None:
+    if isinstance(value, dict | list):
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, depth + 1)
+
+
+def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted names, such as "env.rewards.feet_slide"."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat

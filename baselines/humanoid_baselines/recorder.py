@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
@@ -19,7 +20,6 @@ from humanoid_baselines.run_folder import RunFolder
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
-from humanoid_envs.registry import TASKS
 
 COLUMNS = ("steps", "seconds", "episodes", "return", "episode_length")
 ROW_STEPS = 5000
@@ -96,6 +96,6 @@ class RunRecorder(RecordEpisodeStatistics):
             for name, field in type(config).model_fields.items()
             if (value := getattr(config, name)) != field.default
         }
-        if native.max_episode_steps != TASKS[native.env_id].max_episode_steps:
+        if native.max_episode_steps != gym.spec(native.env_id).max_episode_steps:
             changes["max_episode_steps"] = native.max_episode_steps
         return changes | ({"rewards": "changed"} if self._reweighted else {})

@@ -1,5 +1,7 @@
 """The files of one training run."""
 
+import csv
+import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,8 +12,11 @@ from filelock import FileLock, Timeout
 
 from humanoid_envs.archive import parse_header, stamp
 from humanoid_envs.errors import InputError
-from humanoid_envs.files import read_bytes, write_atomic
+from humanoid_envs.files import read_bytes, read_text, write_atomic
 from humanoid_envs.policies import POLICY_FILE, WEIGHTS_FILE
+
+MAX_RECORD_BYTES = 100_000_000  # The longest schedule, of the fullest conditions, takes under half.
+MAX_LOG_BYTES = 2_000_000_000
 
 
 class RunFolder:
@@ -37,10 +42,13 @@ class RunFolder:
     def read_record(self) -> dict[str, Any]:
         if not self.record.exists():
             raise InputError(f"{self.path} holds no run: it has no {self.record.name}.")
-        return parse_header(read_bytes(self.record, 1_000_000), "run", self.record)
+        return parse_header(read_bytes(self.record, MAX_RECORD_BYTES), "run", self.record)
 
     def write_record(self, record: Mapping[str, Any]) -> None:
-        write_atomic(self.record, json.dumps(stamp("run") | dict(record), indent=2) + "\n")
+        text = json.dumps(stamp("run") | dict(record), indent=2) + "\n"
+        if len(text) > MAX_RECORD_BYTES:
+            raise InputError(f"{self.record}: the settings exceed the limit of {MAX_RECORD_BYTES:,} bytes.")
+        write_atomic(self.record, text)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -59,6 +67,23 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+
+def read_rows(log: Path) -> list[dict[str, str]]:
+    """The rows of a `progress.csv` as text, without a last one that a kill has cut short."""
+    reader = csv.DictReader(io.StringIO(read_text(log, MAX_LOG_BYTES), newline=""))
+    reader.fieldnames = [
+        "steps" if name.strip().lower() == "steps" else name for name in reader.fieldnames or ()
+    ]
+    rows = [row for row in reader if any(row.values())]
+    if rows and None in rows[-1].values():
+        rows.pop()
+    if not all(None not in row and (row.get("steps") or "").strip().isdecimal() for row in rows):
+        raise InputError(
+            f"{log}: not a training log, with commas between its columns and whole numbers under `steps`. "
+            "Put it back as it was, or delete it."
+        )
+    return rows
 
 
 def core_seconds(record: Mapping[str, Any]) -> float:

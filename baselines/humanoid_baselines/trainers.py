@@ -4,21 +4,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-import gymnasium as gym
 import numpy as np
 
 from humanoid_agents.streaming.learner import StreamAC
+from humanoid_baselines.checkpoints import seed_global_generators
 from humanoid_baselines.recipe import Recipe
+from humanoid_baselines.recipe_envs import make_env
 from humanoid_envs.errors import InputError, require_extra
 from humanoid_envs.physics.simulator import available_cores
-from humanoid_envs.registry import TASKS
 
 
 class Trainer(Protocol):
     """What `train` needs of an algorithm."""
 
-    steps: int
-
+    @property
+    def steps(self) -> int: ...
     def iterate(self, run_share: float) -> dict[str, float]: ...
     def weights(self) -> dict[str, np.ndarray]: ...
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None: ...
@@ -27,39 +27,32 @@ class Trainer(Protocol):
     def export(self, path: Path, metadata: Mapping[str, Any]) -> None: ...
 
 
-def make_trainer(recipe: Recipe) -> tuple[Trainer, dict[str, Any]]:
-    """The trainer, and the description of its env for the policy file."""
+def make_trainer(recipe: Recipe) -> tuple[Trainer, Any]:
+    """The trainer, and its env."""
     require_extra("train", "torch", "onnx", "tensorboard")
-    try:
-        envs = _make_env(recipe)
-    except gym.error.Error as error:
-        raise InputError(f"env_id: {error}") from None
-    build = {"ppo": _ppo, "stream": _stream, "dagger": _dagger}[recipe.algorithm]
-    description = envs.unwrapped.describe() if recipe.env_id in TASKS else {"env_id": recipe.env_id}
-    return build(recipe, envs), description
-
-
-def _make_env(recipe: Recipe) -> Any:
-    if recipe.algorithm != "ppo" and recipe.device != "cpu":
+    if recipe.algorithm in ("stream", "dagger") and recipe.device != "cpu":
         raise InputError(f"Only PPO learns on a GPU. Leave out the device for {recipe.algorithm}.")
-    options = recipe.env_options()
-    if recipe.backend != "cpu":
-        if recipe.env_id not in TASKS:
-            raise InputError(
-                f"{recipe.env_id} is not one of our envs, and has no backend {recipe.backend!r}."
-            )
-        options |= {"backend": recipe.backend, "device": recipe.device}
-    if recipe.algorithm == "stream":
-        return gym.make(recipe.env_id, **options)
-    import torch
-
-    from humanoid_agents.ppo.devices import find_device
-
-    find_device(recipe.device)  # Before Warp looks for it: torch's answer also covers its own build.
+    if recipe.settings and recipe.algorithm in BUILDERS:
+        raise InputError(f"[settings] is for an algorithm of your own. Use [{recipe.algorithm}].")
     threads = recipe.threads or available_cores()
-    torch.set_num_threads(threads)
-    ours = {"num_threads": threads, "autoreset_mode": "SameStep"} if recipe.env_id in TASKS else {}
-    return gym.make_vec(recipe.env_id, recipe.num_envs, **{**ours, **options})
+    if recipe.algorithm != "stream":
+        import torch
+
+        from humanoid_agents.ppo.devices import find_device
+
+        find_device(recipe.device)  # Before Warp looks for it: torch's answer also covers its own build.
+        torch.set_num_threads(threads)
+    seed_global_generators(recipe.seed, 10)
+    envs = make_env(recipe, threads)
+    trainer = BUILDERS.get(recipe.algorithm, _users)(recipe, envs)
+    seed_global_generators(recipe.seed, 11)  # Whatever was drawn by imports, which only a first run makes.
+    return trainer, envs
+
+
+def _users(recipe: Recipe, envs: Any) -> Trainer:
+    from humanoid_baselines.user_trainer import UserTrainer
+
+    return UserTrainer(recipe, envs)
 
 
 def _ppo(recipe: Recipe, envs: Any) -> Trainer:
@@ -79,7 +72,10 @@ def _stream(recipe: Recipe, env: Any) -> Trainer:
 def _dagger(recipe: Recipe, envs: Any) -> Trainer:
     from humanoid_agents.dagger.algorithm import Dagger
 
-    if recipe.env_id != "G1Continual-v0":
+    if getattr(envs.unwrapped, "env_id", None) != "G1Continual-v0":
         raise InputError(f"DAgger's teacher drives G1Continual-v0, not {recipe.env_id}.")
     student = StreamAC(envs.single_observation_space, envs.single_action_space, recipe.seed, recipe.stream)
     return Dagger(envs, student, recipe.dagger, recipe.seed)
+
+
+BUILDERS = {"ppo": _ppo, "stream": _stream, "dagger": _dagger}

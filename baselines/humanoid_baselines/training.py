@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from humanoid_baselines import machine
+from humanoid_baselines.checkpoints import global_generators, restore_global_generators, run_with_checkpoints
+from humanoid_baselines.inputs import unedited_digests
 from humanoid_baselines.interrupts import stop_requests
 from humanoid_baselines.recipe import Recipe
+from humanoid_baselines.recipe_envs import describe, members
 from humanoid_baselines.run_folder import RunFolder, core_seconds
 from humanoid_baselines.trainers import Trainer, make_trainer
 from humanoid_envs.archive import read_arrays, write_arrays
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import load_weights
+from humanoid_envs.stateful import prefixed, section
 
 FREE_ON_RESUME = {"steps", "threads", "checkpoint_seconds"}
 
@@ -37,10 +41,14 @@ def train(
         return record
     if recipe.needs_init and not recipe.init:
         raise InputError("This recipe goes on from an earlier stage: give that run's folder with --init.")
-    trainer, description = make_trainer(recipe)  # Mistakes show here, before anything is written.
+    trainer, envs = make_trainer(recipe)  # Mistakes show here, before anything is written.
     if resume and folder.checkpoint.exists():
         saved, header = read_arrays(folder.checkpoint, "training checkpoint")
         trainer.set_state(saved)
+        for index, env in enumerate(members(envs)):
+            if state := section(f"member.{index}", saved):
+                env.set_state(state)
+        restore_global_generators(saved)
         started -= header["seconds"]
         core_started -= core_seconds(record)
     elif recipe.init:
@@ -48,44 +56,54 @@ def train(
 
     from humanoid_baselines.training_log import TrainingLog
 
-    def save(finished: bool) -> None:
-        seconds = round(time.monotonic() - started, 2)
-        write_arrays(folder.checkpoint, "training checkpoint", trainer.get_state(), {"seconds": seconds})
-        record.update(finished=finished, steps=trainer.steps, seconds=seconds)
+    def advance() -> None:
+        metrics = trainer.iterate(trainer.steps / recipe.steps)
+        log.add(trainer.steps, {"seconds": time.monotonic() - started, **metrics})
+        if progress:
+            progress(trainer.steps, metrics)
+
+    def save() -> None:
+        state = trainer.get_state() | global_generators()
+        for index, env in enumerate(members(envs)):
+            state |= prefixed(f"member.{index}", env.get_state())
+        write_arrays(folder.checkpoint, "training checkpoint", state, {"seconds": time.monotonic() - started})
+        write_record(finished=False)
+
+    def write_record(finished: bool) -> None:
+        record.update(finished=finished, steps=trainer.steps, seconds=round(time.monotonic() - started, 2))
         record["core_seconds"] = round(time.process_time() - core_started, 2)
         folder.write_record(record)
+
+    def over() -> bool:
+        return trainer.steps >= recipe.steps
 
     with folder.claimed(), stop_requests() as stop:
         if not resume:
             folder.check_unused()  # Again, now that no other process can get in between.
         folder.write_record(record)
         with closing(TrainingLog(folder, trainer.steps)) as log:
-            saved_at = time.monotonic()
-            while trainer.steps < recipe.steps and not stop.is_set():
-                figures = trainer.iterate(trainer.steps / recipe.steps)
-                log.add(trainer.steps, {"seconds": time.monotonic() - started, **figures})
-                if progress:
-                    progress(trainer.steps, figures)
-                if time.monotonic() - saved_at >= recipe.checkpoint_seconds:
-                    save(finished=False)
-                    saved_at = time.monotonic()
-        if trainer.steps >= recipe.steps:
+            run_with_checkpoints(advance, over, save, recipe.checkpoint_seconds, stop)
+        if over():
+            description = describe(envs, recipe.env_id)
             write_arrays(folder.weights, "weights", trainer.weights(), description)
             trainer.export(folder.policy, description)
-        save(finished=trainer.steps >= recipe.steps)
+            write_record(finished=True)
     return record
 
 
 def _record_to_go_on(
     folder: RunFolder, recipe: Recipe, notes: Mapping[str, Any], resume: bool
 ) -> dict[str, Any]:
-    config = recipe.model_dump(mode="json")
+    config = recipe.as_json()
+    # The checkpoint takes the place of the first weights, and the run keeps its own description of the robot.
+    watched = config | {"init": None, "env": config["env"] | {"robot": None}}
     if not resume:
         folder.check_unused()
         fresh = {"finished": False, "steps": 0, "seconds": 0.0, "config": config}
+        fresh["files"] = unedited_digests(watched, notes, folder.path)
         return {**notes, **fresh, "versions": machine.versions(), "hardware": machine.hardware()}
     record = folder.read_record()
-    stored = Recipe.parse(record.get("config"), str(folder.record)).model_dump(mode="json")
+    stored = Recipe.parse(record.get("config"), str(folder.record)).as_json()
     if changed := [key for key in config if config[key] != stored[key] and key not in FREE_ON_RESUME]:
         raise InputError(
             f"{folder.path} was started with another {changed[0]}. Resume it unchanged, "
@@ -97,7 +115,10 @@ def _record_to_go_on(
         raise InputError(
             f"{folder.checkpoint} is missing. Go on from the run's weights in a new folder with --init."
         )
-    return record | {"finished": False, "config": config}
+    # Until there is a checkpoint nothing can be mixed, so code that failed at the start may be put right.
+    begun = record if folder.checkpoint.exists() else {}
+    files = unedited_digests(watched, {**notes, **begun}, folder.path)
+    return record | {"finished": False, "config": config, "files": files}
 
 
 def _start_from(trainer: Trainer, source: str) -> None:

@@ -1,4 +1,4 @@
-"""A run's figures, one row an iteration, as CSV and for TensorBoard."""
+"""A run's metrics, one row an iteration, as CSV and for TensorBoard."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.run_folder import RunFolder, read_rows
 from humanoid_envs.files import write_atomic
 
 
@@ -19,26 +19,23 @@ class TrainingLog:
 
     def __init__(self, folder: RunFolder, steps: int) -> None:
         self._path = folder.log
-        text = self._path.read_text(encoding="utf-8") if self._path.exists() else ""
-        whole_lines = io.StringIO(text[: text.rfind("\n") + 1])
-        self._rewrite([row for row in csv.DictReader(whole_lines) if int(row["steps"]) <= steps])
+        rows = read_rows(self._path) if self._path.exists() else []
+        self._rewrite([row for row in rows if int(row["steps"]) <= steps])
         self._board = EventFileWriter(str(folder.tensorboard), flush_secs=5)
         restart = SessionLog(status=SessionLog.START)  # Tells TensorBoard to drop the same rows.
         self._board.add_event(Event(wall_time=time.time(), step=steps + 1, session_log=restart))
 
-    def add(self, steps: int, figures: Mapping[str, float]) -> None:
+    def add(self, steps: int, metrics: Mapping[str, float]) -> None:
         """Log one iteration. NaN stands for no value, such as the return when no episode has ended."""
-        known = {name: value for name, value in figures.items() if not math.isnan(value)}
+        known = {name: value for name, value in metrics.items() if not math.isnan(value)}
         row = {"steps": str(steps)} | {
-            name: f"{known[name]:.5g}" if name in known else "" for name in figures
+            name: f"{known[name]:.5g}" if name in known else "" for name in metrics
         }
         if row.keys() <= set(self._columns):
             with self._path.open("a", encoding="utf-8", newline="") as file:
                 csv.DictWriter(file, self._columns, lineterminator="\n").writerow(row)
         else:
-            with self._path.open(encoding="utf-8", newline="") as file:
-                rows = list(csv.DictReader(file))
-            self._rewrite([*rows, row])
+            self._rewrite([*read_rows(self._path), row])
         values = [Summary.Value(tag=name, simple_value=value) for name, value in known.items()]
         self._board.add_event(Event(wall_time=time.time(), step=steps, summary=Summary(value=values)))
 

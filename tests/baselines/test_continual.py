@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from humanoid_baselines.run_folder import RunFolder
 from humanoid_envs.archive import read_arrays
 
 LEARNERS = """
@@ -80,6 +81,17 @@ def test_learner_gone_nan_is_named_and_the_checkpoint_stays_good(humanoid, learn
     status, out, error = humanoid("continual", *words)
     assert (status, out) == (2, "") and cause in error
     assert 0 < checkpoint("a")["learner.count"][0] <= 301
+
+
+def test_long_schedule_is_read_back_and_an_edited_learner_is_refused(humanoid, refused):
+    stops = "import signal\nclass Stops(GoesBad):\n    def act(self, obs):\n"
+    stops += "        if self.count == 0: signal.raise_signal(signal.SIGINT)\n        return np.zeros(12)\n"
+    Path("mine.py").write_text(LEARNERS + stops)
+    schedule = ",".join(["ice+backpack:1"] * 4000)
+    assert humanoid("continual", "--agent", "mine.py:Stops", "--schedule", schedule, "--out", "a")[0] == 130
+    assert len(RunFolder(Path("a")).read_record()["config"]["schedule"]) == 4000
+    Path("mine.py").write_text(LEARNERS + stops.replace("zeros", "ones"))
+    assert "mine.py has changed" in refused("continual", "--resume", "--out", "a")
 
 
 def test_plot_is_written(humanoid):

@@ -12,6 +12,8 @@ import pytest
 import humanoid_envs
 from humanoid_baselines.commands import sweep as command
 from humanoid_baselines.recipe import load_recipe
+from humanoid_baselines.reports.curves import read_log
+from humanoid_baselines.reports.sweep_runs import read_sweep
 from humanoid_baselines.sweeps import load_sweep, shipped_sweeps
 from humanoid_baselines.sweeps.cluster import RAY_SETTINGS
 from humanoid_baselines.sweeps.job import work
@@ -102,12 +104,12 @@ def test_resume_does_only_what_is_new(humanoid, refused, worked):
     humanoid(*words)
     policy = Path("out/a/seed-0/policy.onnx").stat().st_mtime_ns
     assert "--resume" in refused(*words)
-    more = f"# A comment.\n{TERMS}\ndef other(state):\n    return state.foot_height[:, 1]\n"
-    write(term("a", "terms.py:lift") + term("b", "terms.py:other"), terms=more)
+    write(term("a", "terms.py:lift") + term("b", "terms.py:height"), terms=TERMS.replace("\n", "\r\n"))
     Path("study").rename("moved")
-    words = ("sweep", "moved/s.toml", "--out", "out", "--resume", "--seeds", 0, 1)
+    words = ("sweep", "moved/s.toml", "--out", "out", "--resume", "--seeds", 1)
     assert humanoid(*words)[0] == humanoid(*words)[0] == 0
     assert worked == ["a, seed 0", "b, seed 0", "a, seed 1", "b, seed 1"]
+    assert read("out/sweep.json")["seeds"] == [0, 1]
     assert humanoid(*words, "--episodes", 3)[0] == 0 and read("out/a/seed-0/score.json")["episodes"] == 3
     assert Path("out/a/seed-0/policy.onnx").stat().st_mtime_ns == policy
 
@@ -121,7 +123,7 @@ def test_changed_variant_is_never_mixed_with_old_runs(humanoid, refused, worked)
     assert "env.rewards.own.weight is 0.2 and was 0.1" in refused(*words, "--seeds", 1)
     for old, new in (("1.0", "2.0"), ("[:, 0]", "[:, 1]")):
         write(variant, terms=TERMS.replace(old, new))
-        assert "the file behind env.rewards.own.function differs" in refused(*words)
+        assert "study/terms.py differs" in refused(*words)
     assert len(worked) == 1
 
 
@@ -169,6 +171,16 @@ def test_other_envs_are_trained_but_not_scored(humanoid, worked):
     assert status == 0 and "do-nothing" not in out and Path("out/baseline/seed-0/policy.onnx").exists()
     assert not Path("out/baseline/seed-0/score.json").exists()
     assert humanoid(*words, "--resume")[0] == 0 and len(worked) == 1
+
+
+def test_own_algorithm_is_exported_scored_and_reported(humanoid, worked):
+    page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
+    code = page.partition("# file: search.py\n")[2].partition("```")[0]
+    words = write('[variants.own]\nalgorithm = "terms.py:RandomSearch"\n', terms=code)
+    status, out, error = humanoid(*words, "--json")
+    assert status == 0 and json.loads(out)["runs"][0]["score"]["episodes"] == 2, error
+    (variant,) = read_sweep(Path("out"))[1]
+    assert not variant.runs[0].problems and variant.runs[0].log["steps"].tolist() == [4 * 50]
 
 
 def test_odd_names_stay_text_and_inside_the_folder(humanoid, worked):
@@ -309,6 +321,14 @@ def test_ray_flag_never_starts_a_cluster(refused, address):
     assert "HOST:PORT" in refused(*write(), "--ray", address) and not Path("out").exists()
 
 
+OWN_ENV = """import gymnasium as gym
+from .limits import STEPS
+
+def make(**options):
+    return gym.make_vec("H1Velocity-v0", max_episode_steps=STEPS, **options)
+
+gym.register("Short-v0", vector_entry_point=make)
+"""
 NODES = """import sys
 from unittest.mock import patch
 from ray.cluster_utils import Cluster
@@ -352,13 +372,19 @@ def test_ray_carries_files_both_ways_and_survives_a_killed_worker(humanoid, clus
     address, env = cluster
     write()
     train(load_sweep("study/s.toml").recipe_of("baseline"), Path("study/first"))
-    variants = (
-        'init = "first"\n' + trapped(signal.SIGKILL) + term("bad", "terms.py:broken") + "[variants.other]"
-    )
+    Path("lab").mkdir()
+    Path("lab/limits.py").write_text("STEPS = 3\n")
+    Path("lab/envs.py").write_text(OWN_ENV)
+    variants = 'init = "first"\n' + trapped(signal.SIGKILL) + term("bad", "terms.py:broken")
+    variants += '[variants.other]\nenv_id = "lab.envs:Short-v0"'
     result = launch(*write(variants, terms=TERMS + TRAP), "--ray", address, "--json", env=env)
     assert result.returncode == 2 and result.stderr.count("its worker died") == 1, result.stderr
     killed, bad, other = json.loads(result.stdout)["runs"]
-    assert killed["score"] and other["score"] and f"{Path.cwd()}/study/terms.py, line 10" in bad["reason"]
+    assert (
+        other["status"] == "finished"
+        and read_log(Path("out/other/seed-0/progress.csv"))["episode_length"][0] == 3
+    )
+    assert killed["score"] and f"{Path.cwd()}/study/terms.py, line 10" in bad["reason"]
     assert read("out/trapped/seed-0/run.json")["config"]["init"] == f"{Path.cwd()}/study/first"
     assert list(Path("out/trapped/seed-0/tensorboard").iterdir())
     assert all(file.startswith(env["HOME"]) for file in check_went_on_from_its_checkpoint())

@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from humanoid_baselines.recipe import Recipe, load_recipe, shipped_recipes
 from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.training import train
+from humanoid_baselines.training_log import TrainingLog
 from humanoid_envs import load_weights
 from humanoid_envs.policies import SHIPPED, shipped_policies
 
@@ -50,7 +51,7 @@ def test_run_folder_holds_policy_record_and_logs(humanoid):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_stopped_run_resumes_to_the_same_bits(humanoid, stop):
-    words = ["train", "h1-walk", *TINY, "--steps", "2400"]
+    words = ["train", "h1-walk", *TINY, "--steps", "1600", "--epochs", "1"]
     process = subprocess.Popen(
         [sys.executable, "-m", "humanoid_baselines", *words, "--out", "a", "--checkpoint-seconds", "0.1"]
     )
@@ -115,6 +116,10 @@ def test_fine_tune_starts_from_the_given_weights(tmp_path):
         (["h1-walk", "--gamma", "2"], "less than or equal to 1"),
         (["h1-walk", "--steps", "many"], "steps"),
         (["h1-walk", "--env.rewards.feet_slid", "-1"], "Did you mean 'feet_slide'"),
+        (["h1-walk", "--env.num_envs", "3"], "use --num_envs"),
+        (["h1-walk", "--env.id", "x"], "'id'"),
+        (["h1-walk", "--algorithm", "pop"], "Unknown algorithm"),
+        (["h1-walk", "--settings.rate", "1"], "Use [ppo]"),
         (["h1-walk", "--env-id", "H1Velocty-v0"], "H1Velocity"),
         (["h1-walk", "--init", "g1-walk"], "does not fit"),
         (["h1-walk", "--init", "no/where"], "no such file"),
@@ -161,4 +166,45 @@ def test_shipped_policy_comes_from_a_shipped_recipe(name):
     record = RunFolder(SHIPPED / name).read_record()
     assert record["finished"] and record["recipe"] in shipped_recipes()
     flags = {key: record["config"][key] for key in ("steps", "seed", "init", "threads", "summary")}
-    assert load_recipe(record["recipe"], flags) == Recipe.parse(record["config"])
+    recipe, stored = load_recipe(record["recipe"], flags), Recipe.parse(record["config"])
+    if "rewards" in recipe.env:  # Where there is no schedule, skipping it changes nothing.
+        assert recipe.skip_schedules == stored.skip_schedules
+    assert recipe.model_copy(update={"skip_schedules": stored.skip_schedules}) == stored
+
+
+def test_fine_tune_goes_on_from_the_end_of_its_schedules_unless_told_otherwise(humanoid):
+    words = ("train", "h1-walk-long", "--init", "h1-walk", *TINY, "--steps", 1)
+    humanoid(*words, "--out", "end")
+    humanoid(*words, "--skip-schedules", "false", "--out", "start")
+    end, start = (float(rows(name)[0]["reward/action_rate_l2"]) for name in ("end", "start"))
+    assert end == pytest.approx(70 * start, rel=1e-3) and start < 0
+    assert not load_recipe("h1-walk-long").skip_schedules
+
+
+def test_log_saved_by_a_spreadsheet_is_resumed_or_named(humanoid, refused):
+    humanoid("train", "h1-walk", *TINY, "--steps", 32, "--out", "a")
+    log, before = Path("a/progress.csv"), rows("a")
+    text = log.read_text()
+    log.write_text(text.replace(",", ";"))
+    assert "commas" in refused("train", "h1-walk", "--out", "a", "--resume", "--steps", 64)
+    log.write_text(text.strip(), encoding="utf-8-sig", newline="\r\n")
+    assert humanoid("train", "h1-walk", "--out", "a", "--resume")[0] == 0
+    assert rows("a")[:1] == before and len(rows("a")) == 2
+
+
+def test_run_without_a_foreseeable_end_shows_its_progress(humanoid, monkeypatch):
+    def stop_soon(self, steps, metrics):
+        if steps == 96:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("humanoid_baselines.commands.output.LINE_SECONDS", 0)
+    monkeypatch.setattr(TrainingLog, "add", stop_soon)
+    status, _, error = humanoid("train", "h1-walk", *TINY, "--steps", "1e18")
+    assert status == 130 and "left" in error and "saved at step 96" in error
+
+
+def test_help_lists_the_fields_of_a_recipe(humanoid, capsys):
+    with pytest.raises(SystemExit):
+        humanoid("train", "--help")
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["--ppo.gamma", "0.99"] in lines and ["--num_envs", "128"] in lines

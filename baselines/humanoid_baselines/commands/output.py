@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from datetime import timedelta
 from typing import Any, Protocol
 
 from rich import box
@@ -43,8 +42,9 @@ def progress(title: str) -> Iterator[Report]:
         bar.update(task, completed=done, total=total, description=note)
         left = bar.tasks[0].time_remaining
         if not console.is_terminal and left is not None and time.monotonic() - printed >= LINE_SECONDS:
+            clock = f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02}"  # A timedelta can overflow.
             print(
-                f"{title} {min(done / total, 1):.0%}, {timedelta(seconds=left)} left. {note}".strip(),
+                f"{title} {min(done / total, 1):.0%}, {clock} left. {note}".strip(),
                 file=sys.stderr,
             )
             printed = time.monotonic()

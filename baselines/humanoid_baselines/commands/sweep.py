@@ -17,7 +17,7 @@ from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps import load_sweep
 from humanoid_baselines.sweeps.cluster import RayWorkers
 from humanoid_baselines.sweeps.local import LocalWorkers
-from humanoid_baselines.sweeps.plan import SWEEP_FILE, plan, write_index
+from humanoid_baselines.sweeps.plan import SWEEP_FILE, plan, with_earlier_seeds, write_index
 from humanoid_baselines.sweeps.running import Workers, run_jobs
 from humanoid_baselines.sweeps.scores import measure, read_score
 from humanoid_envs.errors import InputError
@@ -50,6 +50,7 @@ def run(parser: Parser, words: list[str]) -> int:
             )
         if RunFolder(out).record.exists():
             raise InputError(f"{out} holds a single run. Choose another --out.")
+        sweep = with_earlier_seeds(sweep, out)
         jobs = plan(sweep, out, shlex.join(["humanoid", "sweep", *words]))
         workers: Workers = (
             LocalWorkers(args.workers or available_cores()) if args.ray is None else RayWorkers(args.ray)

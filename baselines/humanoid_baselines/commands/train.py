@@ -1,6 +1,8 @@
 """Train or fine-tune a policy. Any field of the recipe can be set by a flag, such as
 --steps 2000000, --ppo.gamma 0.99 or --env.rewards.feet_slide -0.5."""
 
+import argparse
+import json
 import math
 import shlex
 import sys
@@ -11,7 +13,7 @@ from typing import Any
 from humanoid_baselines.commands import evaluate
 from humanoid_baselines.commands.arguments import Parser, dotted_flags, seed
 from humanoid_baselines.commands.output import progress
-from humanoid_baselines.recipe import Recipe, load_recipe, merge
+from humanoid_baselines.recipe import ALGORITHMS, Recipe, dotted, load_recipe, merge
 from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.training import train
 from humanoid_envs.errors import InputError
@@ -27,6 +29,7 @@ def run(parser: Parser, words: list[str]) -> int:
     )
     parser.add_argument("--init", help="start from the weights of this run folder or shipped policy")
     parser.add_argument("--score", action="store_true", help="then score the policy on the velocity track")
+    parser.formatter_class, parser.epilog = argparse.RawDescriptionHelpFormatter, recipe_fields()
     args, flags = parser.parse_known_args(words)
     given = dotted_flags(flags) | {
         key: vars(args)[key] for key in ("seed", "init") if vars(args)[key] is not None
@@ -49,12 +52,12 @@ def run(parser: Parser, words: list[str]) -> int:
     with progress(name) as report:
         latest: dict[str, float] = {}
 
-        def show(steps: int, figures: Mapping[str, float]) -> None:
+        def show(steps: int, metrics: Mapping[str, float]) -> None:
             latest.update(
                 {
-                    k: figures[k]
+                    k: metrics[k]
                     for k in ("return", "episode_length")
-                    if not math.isnan(figures.get(k, math.nan))
+                    if not math.isnan(metrics.get(k, math.nan))
                 }
             )
             report(
@@ -71,9 +74,18 @@ def run(parser: Parser, words: list[str]) -> int:
     return 0
 
 
+def recipe_fields() -> str:
+    """For `--help`: a flag for each field of a recipe, with its default."""
+    fields = dotted(Recipe().as_json() | {"skip_schedules": "true with --init"})
+    shown = {name: value if isinstance(value, str) else json.dumps(value) for name, value in fields.items()}
+    shown |= {"env.OPTION": "a keyword of the env", "settings.NAME": "a keyword of your own algorithm"}
+    lines = [f"  --{name:<30}{value}".rstrip() for name, value in shown.items() if name != "version"]
+    return "\n".join(["fields of a recipe, and their values where it does not set them:", *lines])
+
+
 def nest_flags(flags: Mapping[str, Any], algorithm: str) -> dict[str, Any]:
     """Dotted names as nested tables. The algorithm's own settings need no prefix."""
-    own = type(getattr(Recipe(), algorithm)).model_fields
+    own = type(getattr(Recipe(), algorithm)).model_fields if algorithm in ALGORITHMS else {}
     changes: dict[str, Any] = {}
     for name, value in flags.items():
         for key in reversed(

@@ -1,11 +1,9 @@
 """Scoring the agents of entries, one process for each, on all cores."""
 
-import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
@@ -13,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from humanoid_baselines.leaderboard.entry import Entry, Seed
-from humanoid_baselines.sweeps.local import ONE_THREAD
+from humanoid_baselines.workers import Worker
 from humanoid_envs.errors import InputError
 from humanoid_envs.physics.simulator import available_cores
 from humanoid_envs.scoring.house import JOINTS_ENV_ID
@@ -60,58 +58,54 @@ def score_all(
     jobs: Sequence[Job], time_limit: float | None, progress: Callable[[float, float], None]
 ) -> list[list[dict[str, Any]]]:
     """Each job's results. The first agent that is refused ends the work."""
-    processes: list[subprocess.Popen[str]] = []
+    workers: list[Worker] = []
     pool = ThreadPoolExecutor(available_cores())
     try:
-        futures = [pool.submit(_score, job, time_limit, processes) for job in jobs]
+        futures = [pool.submit(_score, job, time_limit, workers) for job in jobs]
         for done, future in enumerate(as_completed(futures), start=1):
             future.result()
             progress(done, len(jobs))
         return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        for process in processes:
-            process.kill()
+        for worker in workers:
+            worker.process.kill()
 
 
-def _score(
-    job: Job, time_limit: float | None, processes: list[subprocess.Popen[str]]
-) -> list[dict[str, Any]]:
+def _score(job: Job, time_limit: float | None, workers: list[Worker]) -> list[dict[str, Any]]:
     if job.seed.is_data:  # No folder of an entry's is on the import path.
-        return _run(job, ["-P"], Path(__file__).parent, time_limit, processes)
+        return _run(job, ["-P"], Path(__file__).parent, time_limit, workers)
     # Code runs among copies of the hashed files, so that nothing else is run, and what it writes does not stay.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as copy:
         for name in job.entry.files:
             shutil.copyfile(job.folder / name, Path(copy, name))
-        return _run(replace(job, folder=Path(copy)), [], Path(copy), time_limit, processes)
+        return _run(replace(job, folder=Path(copy)), [], Path(copy), time_limit, workers)
 
 
 def _run(
-    job: Job, flags: list[str], folder: Path, time_limit: float | None, processes: list[subprocess.Popen[str]]
+    job: Job, flags: list[str], folder: Path, time_limit: float | None, workers: list[Worker]
 ) -> list[dict[str, Any]]:
     who = f"{job.entry.name}, seed {job.seed.seed} ({job.seed.agent})"
-    with subprocess.Popen(
-        [sys.executable, *flags, "-m", "humanoid_baselines.leaderboard.worker"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        cwd=folder,
-        encoding="utf-8",
-        errors="replace",
-        env=os.environ | ONE_THREAD,
-    ) as process:
-        processes.append(process)
+    with tempfile.TemporaryFile() as errors:
+        worker = Worker(*flags, "-m", "humanoid_baselines.leaderboard.worker", cwd=folder, stderr=errors)
+        workers.append(worker)
+        limit, started = min(time_limit or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX), time.monotonic()
+        timer = threading.Timer(limit, worker.process.kill)
+        timer.start()
         try:
-            reply, log = process.communicate(json.dumps(job.message()), time_limit)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            raise InputError(f"{who}: did not finish within the time limit of {time_limit:g} s.") from None
+            reply = worker.ask(job.message())
+        finally:
+            timer.cancel()
+            worker.close()
+        errors.seek(0)
+        log = errors.read().decode(errors="replace")
+    if not reply and time.monotonic() - started >= limit:
+        raise InputError(f"{who}: did not finish within the time limit of {limit:g} s.")
     if not reply and "Timeout (" in log:
         raise InputError(f"{who}: did not return an action within {ANSWER_SECONDS:g} s.")
     if not reply:
-        last = log.strip().rpartition("\n")[2] or f"status {process.returncode}"
+        last = log.strip().rpartition("\n")[2] or f"status {worker.process.returncode}"
         raise InputError(f"{who}: ended without a score: {last:.300}")
-    answer = json.loads(reply)
-    if "error" in answer:
-        raise InputError(f"{who}: {answer['error']}")
-    return answer["results"]
+    if "error" in reply:
+        raise InputError(f"{who}: {reply['error']}")
+    return reply["results"]

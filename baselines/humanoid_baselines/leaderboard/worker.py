@@ -1,13 +1,11 @@
-"""Scores one agent in a process of its own, which can be stopped. Reads a JSON job, and writes a JSON reply."""
+"""Scores one agent in a process of its own, which can be stopped."""
 
 import faulthandler
-import json
-import os
-import sys
 import time
 from pathlib import Path
 from typing import Any
 
+from humanoid_baselines.workers import Progress, serve
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.scoring import evaluate
@@ -40,16 +38,12 @@ def _try_once(policy: Path, env_id: str, seconds: float) -> None:
     faulthandler.cancel_dump_traceback_later()
 
 
-def main() -> None:
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # An agent's prints must not get into the reply.
+def reply(job: dict[str, Any], _: Progress) -> dict[str, Any]:
     try:
-        reply: dict[str, Any] = {"results": score(json.load(sys.stdin))}
+        return {"results": score(job)}
     except InputError as error:
-        reply = {"error": str(error)}
-    with replies:
-        json.dump(reply, replies)
+        return {"error": str(error)}
 
 
 if __name__ == "__main__":
-    main()
+    serve(reply)

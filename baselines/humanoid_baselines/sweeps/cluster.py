@@ -6,15 +6,17 @@ import os
 import queue
 import re
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from humanoid_baselines.inputs import MAX_BYTES, Input, find_inputs, map_files
 from humanoid_baselines.recipe import Recipe
 from humanoid_baselines.run_folder import RunFolder
-from humanoid_baselines.sweeps.inputs import MAX_BYTES, Input, Key, find_inputs, with_settings
 from humanoid_baselines.sweeps.job import Job, Outcome, work
 from humanoid_envs.errors import InputError, require_extra
 from humanoid_envs.files import read_bytes, write_atomic
@@ -64,7 +66,7 @@ class RayWorkers:
 
         if self._stopped:
             return Outcome("stopped")
-        inputs = find_inputs(job.recipe)
+        inputs = {key: file for key, file in find_inputs(job.recipe.as_json()).items() if not file.installed}
         contents = {path: read_bytes(path, MAX_BYTES) for path, _ in inputs.values()}
         with RunFolder(job.folder).claimed():
             updates: Any = self._task.remote(job, inputs, contents, _changed_files(job.folder, {}))
@@ -118,23 +120,41 @@ def _store(job: Job, files: Files) -> None:
     begun = folder.record.exists()
     for name in sorted(files, key=lambda name: ((name == RECORD) == begun, name != folder.log.name)):
         if name == RECORD:  # With the user's paths in place of the node's.
-            folder.write_record(json.loads(files[name]) | {"config": job.recipe.model_dump(mode="json")})
+            folder.write_record(json.loads(files[name]) | {"config": job.recipe.as_json()})
         else:
             write_atomic(job.folder / name, files[name])
 
 
+@contextmanager
+def _importing_from(roots: list[str], scratch: str) -> Iterator[None]:
+    """Ray keeps a worker for later runs, which must not find this one's modules once their files are gone."""
+    before, sys.path[:0] = list(sys.path), roots
+    try:
+        yield
+    finally:
+        sys.path[:] = before
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(scratch):
+                del sys.modules[name]
+
+
 def _run_on_node(
-    job: Job, inputs: Mapping[Key, Input], contents: Mapping[Path, bytes], files: Files
+    job: Job, inputs: Mapping[str, Input], contents: Mapping[Path, bytes], files: Files
 ) -> Iterator[Update]:
     with tempfile.TemporaryDirectory(prefix="humanoid-sweep-") as scratch:
         folder = RunFolder(Path(scratch, "run"))
-        copies = {path: Path(scratch, f"input-{k}", path.name) for k, path in enumerate(contents)}
-        for path, copy in copies.items():
-            write_atomic(copy, contents[path])
+        tree = Path(scratch, "files").resolve()
+
+        def copy_of(path: Path) -> Path:
+            return tree.joinpath(*path.parts[1:])  # Files keep their places, and so find each other.
+
+        for path, content in contents.items():
+            write_atomic(copy_of(path), content)
         for name, content in files.items():
             write_atomic(folder.path / name, content)
-        settings = {key: f"{copies[path]}:{name}".removesuffix(":") for key, (path, name) in inputs.items()}
-        recipe = Recipe.parse(with_settings(job.recipe.model_dump(), settings))
+        copies = {key: str(copy_of(file.path)) for key, file in inputs.items()}
+        recipe = Recipe.parse(map_files(job.recipe.as_json(), copies.get))
+        roots = list(dict.fromkeys(str(copy_of(root)) for _, root in inputs.values() if root))
         updates: queue.SimpleQueue[Update] = queue.SimpleQueue()
         sent = dict(files)
 
@@ -143,9 +163,11 @@ def _run_on_node(
                 updates.put(Update(steps, _changed_files(folder.path, sent)))
 
         def run() -> None:
-            status, reason = work(job.model_copy(update={"folder": folder.path, "recipe": recipe}), progress)
-            for path, copy in (copies | {job.folder: folder.path}).items():
-                reason = reason.replace(str(copy), str(path))
+            with _importing_from(roots, str(tree)):
+                status, reason = work(
+                    job.model_copy(update={"folder": folder.path, "recipe": recipe}), progress
+                )
+            reason = reason.replace(str(tree), "").replace(str(folder.path), str(job.folder))
             updates.put(Update(recipe.steps, _changed_files(folder.path, sent), Outcome(status, reason)))
 
         # Training reports through a callback, which cannot yield.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from humanoid_baselines.inputs import edited, find_inputs
 from humanoid_baselines.recipe import Recipe
 from humanoid_baselines.run_folder import RunFolder
-from humanoid_baselines.sweeps.inputs import digests
 from humanoid_baselines.sweeps.scores import write_score
 from humanoid_baselines.training import train
 from humanoid_envs.config import Config
@@ -17,11 +17,13 @@ from humanoid_envs.errors import InputError
 class Job(Config):
     """A run to train, from its checkpoint if it has one, and then to score."""
 
+    model_config = Recipe.model_config
+
     variant: str
     folder: Path
     recipe: Recipe
     episodes: int | None  # None for an env that has no velocity score.
-    notes: dict[str, Any]  # For `run.json`. Its "inputs" are the hashes of the files that the recipe names.
+    notes: dict[str, Any]  # For `run.json`. Its "files" are the hashes of the files that the recipe names.
 
     @property
     def label(self) -> str:
@@ -39,16 +41,12 @@ def work(job: Job, progress: Callable[[int], None]) -> Outcome:
     """Do what is left of a job. `progress` gets the steps so far, at moments when no file is being written."""
     folder = RunFolder(job.folder)
     try:
-        if changed := [
-            key for key, now in digests(job.recipe).items() if now != job.notes["inputs"].get(key)
-        ]:
-            raise InputError(
-                f"The file behind {changed[0]} changed while the sweep ran. Put it back as it was."
-            )
+        if file := edited(find_inputs(job.recipe.as_json()), job.notes["files"]):
+            raise InputError(f"{file} changed while the sweep ran. Put it back as it was.")
         if resume := folder.record.exists():
             record = folder.read_record()
             # The plan has found the settings equal, but for where their files lie.
-            record["config"] = job.recipe.model_dump(mode="json")
+            record["config"] = job.recipe.as_json()
             record["finished"] = record["finished"] and is_exported(folder)
             folder.write_record(record)
         if not train(job.recipe, job.folder, resume, job.notes, lambda steps, _: progress(steps))["finished"]:

@@ -1,17 +1,12 @@
-"""Workers on this machine: one process a core, each with pipes of its own, so that its death harms no other."""
+"""Workers on this machine, one process a core."""
 
 import json
-import os
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
 from humanoid_baselines.sweeps.job import Job, Outcome
+from humanoid_baselines.workers import Worker
 from humanoid_envs.errors import require_extra
-
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class LocalWorkers:
@@ -20,7 +15,7 @@ class LocalWorkers:
     def __init__(self, slots: int) -> None:
         require_extra("train", "torch", "onnx", "tensorboard")
         self.slots = slots
-        self._processes: dict[int, subprocess.Popen[str]] = {}
+        self._workers: dict[int, Worker] = {}
         self._lock = threading.Lock()
         self._stopped = False
 
@@ -28,48 +23,23 @@ class LocalWorkers:
         with self._lock:
             if self._stopped:
                 return Outcome("stopped")
-            process = self._processes.get(threading.get_ident())
-            if process is None or process.poll() is not None:
-                process = self._processes[threading.get_ident()] = _start()
-        assert process.stdin and process.stdout
-        with suppress(BrokenPipeError):
-            print(job.model_dump_json(), file=process.stdin, flush=True)
-        for line in process.stdout:
-            if not line.endswith("\n"):
-                break
-            if isinstance(message := json.loads(line), list):
-                return Outcome(*message)
-            progress(message)
-        _end(process)
-        return Outcome(
-            "stopped" if self._stopped else "lost", f"its worker died (status {process.returncode})"
-        )
+            worker = self._workers.get(threading.get_ident())
+            if worker is None or worker.process.poll() is not None:
+                worker = Worker("-P", "-m", "humanoid_baselines.sweeps.worker")
+                self._workers[threading.get_ident()] = worker
+        if reply := worker.ask(json.loads(job.model_dump_json()), progress):
+            return Outcome(*reply)
+        reason = f"its worker died (status {worker.process.returncode})"
+        return Outcome("stopped" if self._stopped else "lost", reason)
 
     def stop(self) -> None:
-        with self._lock:
-            self._stopped = True
-            for process in self._processes.values():
-                process.terminate()  # A run that is training saves a checkpoint first.
+        self._end(Worker.interrupt)  # A run that is training saves a checkpoint first.
 
     def close(self) -> None:
+        self._end(Worker.close)
+
+    def _end(self, how: Callable[[Worker], None]) -> None:
         with self._lock:
             self._stopped = True
-            for process in self._processes.values():
-                _end(process)
-
-
-def _start() -> subprocess.Popen[str]:
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "humanoid_baselines.sweeps.worker"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        encoding="utf-8",
-        env=os.environ | ONE_THREAD | {"PYTHONIOENCODING": "utf-8"},
-        start_new_session=True,  # Ctrl-C reaches the sweep alone, which passes it on once.
-    )
-
-
-def _end(process: subprocess.Popen[str]) -> None:
-    process.kill()
-    with suppress(BrokenPipeError), process:  # Leaving the block closes the pipes, and waits.
-        pass
+            for worker in self._workers.values():
+                how(worker)

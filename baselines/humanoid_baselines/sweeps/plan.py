@@ -1,26 +1,37 @@
 """From a sweep to its jobs, and to the folder that holds them. Mistakes show here, before any run starts."""
 
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-
-from humanoid_baselines.recipe import Recipe
+from humanoid_baselines.inputs import Input, digests, edited, find_inputs, map_files
+from humanoid_baselines.recipe import Recipe, dotted
+from humanoid_baselines.recipe_envs import make_env
 from humanoid_baselines.run_folder import RunFolder
-from humanoid_baselines.sweeps.inputs import digests, dotted, find_inputs, with_settings
 from humanoid_baselines.sweeps.job import Job, is_exported
 from humanoid_baselines.sweeps.scores import SCORE_FILE, read_score
 from humanoid_baselines.sweeps.sweep_file import Sweep, folder_name
 from humanoid_envs.archive import read_arrays, stamp
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
+from humanoid_envs.loading import load_object
 from humanoid_envs.policies import load_weights
 from humanoid_envs.scoring.velocity import ENV_ID
 
 SWEEP_FILE = "sweep.json"
 WITHOUT_EFFECT = {"summary", "seed", "threads", "checkpoint_seconds"}  # On which variant a run belongs to.
+
+
+def with_earlier_seeds(sweep: Sweep, out: Path) -> Sweep:
+    """The sweep with the seeds that its folder already holds runs of, so that none drops out of the report."""
+    runs = [
+        run.parent for name in sweep.variants for run in (out / folder_name(name)).glob("seed-*/run.json")
+    ]
+    earlier = {int(found[1]) for run in runs if (found := re.fullmatch(r"seed-(\d+)", run.name))}
+    return Sweep.parse(dict(sweep) | {"seeds": (*sorted(earlier - set(sweep.seeds)), *sweep.seeds)}, str(out))
 
 
 def plan(sweep: Sweep, out: Path, command: str) -> list[Job]:
@@ -31,12 +42,15 @@ def plan(sweep: Sweep, out: Path, command: str) -> list[Job]:
         try:
             recipe = sweep.recipe_of(variant)
             _try_out(recipe)
-            inputs = digests(recipe)
-            for record in sorted(folder.glob("seed-*/run.json")):
-                _check_unchanged(RunFolder(record.parent), recipe, inputs)
+            inputs = find_inputs(recipe.as_json())
+            files = digests(inputs)
+            for run, record in _begun_runs(folder).items():
+                if recipe.init and "skip_schedules" not in recipe.model_fields_set:  # Its runs decide.
+                    recipe = recipe.model_copy(update={"skip_schedules": record["config"]["skip_schedules"]})
+                _check_unchanged(run, record, recipe, inputs)
         except InputError as error:
             raise InputError(f"Variant {variant!r}: {error}") from None
-        notes = {"recipe": Path(sweep.recipe).stem.lower(), "command": command, "inputs": inputs}
+        notes = {"recipe": Path(sweep.recipe).stem.lower(), "command": command, "files": files}
         jobs += [
             Job(
                 variant=variant,
@@ -90,13 +104,9 @@ def is_done(job: Job) -> bool:
 
 def _try_out(recipe: Recipe) -> None:
     """Build the env with one robot, which loads and checks the reward terms, and read the first weights."""
-    try:
-        if recipe.algorithm == "stream":
-            gym.make(recipe.env_id, **recipe.env_options()).close()
-        else:
-            gym.make_vec(recipe.env_id, 1, **recipe.env_options()).close()
-    except gym.error.Error as error:
-        raise InputError(f"env_id: {error}") from None
+    make_env(recipe.model_copy(update={"num_envs": 1, "backend": "cpu"}), threads=1).close()
+    if ":" in recipe.algorithm:
+        load_object(recipe.algorithm)
     if recipe.init:
         load_weights(recipe.init)
     elif recipe.needs_init:
@@ -107,27 +117,37 @@ def _whole_record(folder: RunFolder) -> dict[str, Any]:
     record = folder.read_record()
     if missing := [key for key in ("finished", "steps", "config") if key not in record]:
         raise InputError(f"{folder.record}: damaged: it has no {missing[0]!r}.")
-    return record | {"config": Recipe.parse(record["config"], str(folder.record)).model_dump(mode="json")}
+    return record | {"config": Recipe.parse(record["config"], str(folder.record)).as_json()}
 
 
-def _check_unchanged(folder: RunFolder, recipe: Recipe, inputs: Mapping[str, str]) -> None:
-    try:
-        record = _whole_record(folder)
-    except InputError:
-        return  # `is_done` reports it, as the failure of that run alone.
+def _begun_runs(variant: Path) -> dict[Path, dict[str, Any]]:
+    records = {}
+    for folder in (RunFolder(file.parent) for file in sorted(variant.glob("seed-*/run.json"))):
+        with suppress(InputError):  # `is_done` reports it, as the failure of that run alone.
+            if (record := _whole_record(folder))["steps"] or folder.checkpoint.exists():
+                records[folder.path] = record
+    return records
+
+
+def _check_unchanged(
+    run: Path, record: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, Input]
+) -> None:
     # Files are compared by content: the project may have moved.
-    paths = dict.fromkeys(find_inputs(recipe), "")
     old, new = (
-        dotted(with_settings(side, paths)) for side in (record["config"], recipe.model_dump(mode="json"))
+        dotted(map_files(side, lambda key, text: "FILE" if key in inputs else text))
+        for side in (record["config"], recipe.as_json())
     )
-    old_inputs = record.get("inputs", {})
     changes = [
         f"{key} is {new.get(key, 'not set')} and was {old.get(key, 'not set')}"
         for key in new | old
         if key not in WITHOUT_EFFECT and old.get(key) != new.get(key)
-    ] + [f"the file behind {key} differs" for key in inputs if inputs[key] != old_inputs.get(key)]
+    ]
+    # A record from 0.1 has "inputs", where only the hashes of data are those of whole files.
+    data = {key: digest for key, digest in record.get("inputs", {}).items() if not key.endswith(".function")}
+    if file := edited(inputs, record.get("files", data)):
+        changes.append(f"the file {file} differs")
     if changes:
         raise InputError(
-            f"changed since {folder.path} was trained: {changes[0]}. "
-            f"Undo that, rename the variant, or delete {folder.path.parent} to train it again."
+            f"changed since {run} was trained: {changes[0]}. "
+            f"Undo that, rename the variant, or delete {run.parent} to train it again."
         )

@@ -1,11 +1,10 @@
 """The `score.json` of a sweep's run."""
 
-import csv
 import json
 from pathlib import Path
 from typing import Any
 
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.run_folder import RunFolder, read_rows
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.archive import parse_header, stamp
 from humanoid_envs.errors import InputError
@@ -40,8 +39,7 @@ def read_score(run: Path) -> dict[str, Any] | None:
 
 def training_fall_rate(log: Path) -> float | None:
     """Of the episodes that ended in the last quarter of training, the share that fell. None if none ended."""
-    with log.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+    rows = read_rows(log)
     late = [row for row in rows if int(row["steps"]) > 0.75 * int(rows[-1]["steps"]) and row.get("fall_rate")]
     episodes = sum(float(row["episodes"]) for row in late)
     return (

@@ -9,17 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from humanoid_baselines.recipe import (
-    Recipe,
-    anchor_functions,
-    load_recipe,
-    merge,
-    reading_toml,
-    shipped_recipes,
-)
+from humanoid_baselines.inputs import anchored
+from humanoid_baselines.recipe import Recipe, load_recipe, merge, read_toml, shipped_recipes
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
-from humanoid_envs.policies import shipped_policies
 
 SHIPPED = Path(__file__).parent
 MAX_RUNS = 1000
@@ -94,21 +87,13 @@ def load_sweep(source: str, changes: Mapping[str, Any] | None = None) -> Sweep:
     path = SHIPPED / f"{source.lower()}.toml" if source.lower() in shipped_sweeps() else Path(source)
     if not path.suffix and not path.is_file():
         raise unknown("sweep", source, shipped_sweeps())
-    with reading_toml(path) as content:
-        sweep = Sweep.parse(content, source)
-        common = _located(sweep.common, path.parent)
-        variants = {name: _located(own, path.parent) for name, own in sweep.variants.items()}
+    sweep = Sweep.parse(read_toml(path), source)
+    common = anchored(sweep.common, path.parent)
+    variants = {name: anchored(own, path.parent) for name, own in sweep.variants.items()}
     shipped = sweep.recipe.lower() in shipped_recipes()
     recipe = sweep.recipe.lower() if shipped else str(path.parent / sweep.recipe)
     changes = dict(changes or {})
-    common = merge(common, _located(changes.pop("common", {}), Path()))
+    common = merge(common, anchored(changes.pop("common", {}), Path()))
     return Sweep.parse(
         dict(sweep) | changes | {"recipe": recipe, "common": common, "variants": variants}, source
     )
-
-
-def _located(changes: dict[str, Any], folder: Path) -> dict[str, Any]:
-    changes = anchor_functions(changes, folder, depth=0)
-    if isinstance(init := changes.get("init"), str) and init.lower() not in shipped_policies():
-        changes["init"] = str((folder / init).resolve())
-    return changes
