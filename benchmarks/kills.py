@@ -17,7 +17,7 @@ import numpy as np
 import safetensors.numpy
 
 from humanoid_baselines.commands.output import print_table
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.run_folder import RunFolder
 
 KILLS = 20
 JOBS = {

@@ -25,8 +25,8 @@ from humanoid_agents.ppo.devices import fast_products
 from humanoid_baselines.cli import COMMANDS
 from humanoid_baselines.commands.output import print_table
 from humanoid_baselines.learners import stream_fast
-from humanoid_baselines.recipe import load_recipe
 from humanoid_baselines.speed import measure
+from humanoid_baselines.training.recipe import load_recipe
 from humanoid_envs.houses import draw_episode, floor_of, generate_house
 from humanoid_envs.physics.simulator import available_cores
 

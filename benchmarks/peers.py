@@ -23,7 +23,7 @@ from time_to_walk import train
 from humanoid_agents.ppo.algorithm import PPO
 from humanoid_agents.ppo.devices import fast_products
 from humanoid_baselines.commands.output import print_table
-from humanoid_baselines.recipe import load_recipe
+from humanoid_baselines.training.recipe import load_recipe
 from humanoid_envs import evaluate
 from humanoid_envs.adapters import make_rsl_rl_vec_env, make_sb3_vec_env
 from humanoid_envs.scoring.velocity import ENV_ID, failed_limits

@@ -14,7 +14,7 @@ import torch
 
 from humanoid_agents.ppo.rollout import Collector
 from humanoid_baselines.commands.output import print_table
-from humanoid_baselines.recipe import load_recipe
+from humanoid_baselines.training.recipe import load_recipe
 from humanoid_envs import load_policy
 from humanoid_envs.physics.warp_device import WarpDevice
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from humanoid_baselines.recipe import Recipe
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.recipe import Recipe
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import WEIGHTS_FILE, load_weights, locate
 

@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from humanoid_agents.streaming.config import StreamConfig
 from humanoid_agents.streaming.learner import StreamAC
-from humanoid_baselines.recipe import load_recipe
+from humanoid_baselines.training.recipe import load_recipe
 from humanoid_envs.policies import load_weights
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.archive import read_arrays
 
 LEARNERS = """

@@ -4,8 +4,8 @@ import torch
 
 from humanoid_agents.ppo import networks
 from humanoid_baselines.critic import ACTIVATIONS, Critic
-from humanoid_baselines.recipe import load_recipe
-from humanoid_baselines.trainers import make_trainer
+from humanoid_baselines.training.recipe import load_recipe
+from humanoid_baselines.training.trainers import make_trainer
 from humanoid_envs import InputError, load_weights
 
 

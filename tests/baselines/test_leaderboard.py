@@ -22,7 +22,7 @@ from humanoid_baselines.leaderboard.curves import thinned
 from humanoid_baselines.leaderboard.entry import Entry
 from humanoid_baselines.leaderboard.folders import digest, entry_folders, read_checks, read_entry, write_entry
 from humanoid_baselines.leaderboard.results import disagreement
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs import InputError
 
 ROOT = Path(__file__).parents[2]

@@ -7,8 +7,8 @@ from pathlib import Path
 import gymnasium as gym
 import pytest
 
-from humanoid_baselines.inputs import anchored, find_inputs
 from humanoid_baselines.reports.curves import read_log
+from humanoid_baselines.training.inputs import anchored, find_inputs
 from humanoid_envs import load_weights
 
 TINY = """num_envs = 2

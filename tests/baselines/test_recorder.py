@@ -4,7 +4,7 @@ import pytest
 
 from humanoid_baselines.recorder import RunRecorder
 from humanoid_baselines.reports.curves import read_log
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs import InputError
 
 

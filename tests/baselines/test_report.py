@@ -18,7 +18,7 @@ from humanoid_baselines.reports.cells import as_csv
 from humanoid_baselines.reports.curves import read_log, smoothed
 from humanoid_baselines.reports.folder import ReportFolder
 from humanoid_baselines.reports.intervals import mean_of, ratio_of
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.three_motion import three_motions
 from humanoid_envs import InputError, load_policy
 from humanoid_envs.archive import stamp

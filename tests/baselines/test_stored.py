@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from humanoid_baselines.leaderboard.folders import read_checks, read_entry
-from humanoid_baselines.recipe import load_recipe
 from humanoid_baselines.reports.curves import read_log
 from humanoid_baselines.reports.sweep_runs import read_sweep
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.recipe import load_recipe
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs import evaluate, load_policy, load_weights
 from humanoid_envs.houses import load_house
 

@@ -11,7 +11,6 @@ import pytest
 
 import humanoid_envs
 from humanoid_baselines.commands import sweep as command
-from humanoid_baselines.recipe import load_recipe
 from humanoid_baselines.reports.curves import read_log
 from humanoid_baselines.reports.sweep_runs import read_sweep
 from humanoid_baselines.sweeps import load_sweep, shipped_sweeps
@@ -21,7 +20,8 @@ from humanoid_baselines.sweeps.local import LocalWorkers
 from humanoid_baselines.sweeps.plan import plan
 from humanoid_baselines.sweeps.scores import training_fall_rate
 from humanoid_baselines.sweeps.sweep_file import folder_name
-from humanoid_baselines.training import train
+from humanoid_baselines.training.recipe import load_recipe
+from humanoid_baselines.training.run import train
 from humanoid_envs.tasks.velocity import REWARDS
 
 HEAD = """recipe = "h1-walk"

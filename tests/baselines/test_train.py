@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from humanoid_baselines.recipe import Recipe, load_recipe, shipped_recipes
-from humanoid_baselines.run_folder import RunFolder
-from humanoid_baselines.training import train
-from humanoid_baselines.training_log import TrainingLog
+from humanoid_baselines.training.log import TrainingLog
+from humanoid_baselines.training.recipe import Recipe, load_recipe, shipped_recipes
+from humanoid_baselines.training.run import train
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs import load_weights
 from humanoid_envs.policies import SHIPPED, shipped_policies
 

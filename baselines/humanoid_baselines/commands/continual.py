@@ -9,8 +9,8 @@ from typing import Any
 
 from humanoid_baselines.commands.arguments import Parser, seconds, seed
 from humanoid_baselines.commands.output import print_json, print_phases, print_table, progress
-from humanoid_baselines.living import live
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.lifetime import live
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import check_figure_path
 from humanoid_baselines.views.lifetime import save_lifetime_plot
 from humanoid_envs.errors import InputError

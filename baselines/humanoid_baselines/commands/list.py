@@ -2,9 +2,9 @@
 
 from humanoid_baselines.commands.arguments import Parser
 from humanoid_baselines.commands.output import print_json, print_table
-from humanoid_baselines.recipe import load_recipe, shipped_recipes
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps import load_sweep, shipped_sweeps
+from humanoid_baselines.training.recipe import load_recipe, shipped_recipes
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.houses import load_house, shipped_houses
 from humanoid_envs.policies import SHIPPED, shipped_policies
 from humanoid_envs.registry import TASKS

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from humanoid_baselines.commands.arguments import Parser, seed
-from humanoid_baselines.interrupts import stop_requests
 from humanoid_baselines.live.saves import Saves
+from humanoid_baselines.training.interrupts import stop_requests
 from humanoid_envs.errors import InputError, require_extra
 
 if TYPE_CHECKING:

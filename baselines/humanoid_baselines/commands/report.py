@@ -11,8 +11,8 @@ from humanoid_baselines.reports.lifetimes import is_lifetime, lifetimes_report
 from humanoid_baselines.reports.page import Page
 from humanoid_baselines.reports.run import run_report
 from humanoid_baselines.reports.sweep import sweep_report
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps.plan import SWEEP_FILE
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import COLOURS, plain
 from humanoid_envs.errors import InputError, require_extra
 

@@ -12,14 +12,14 @@ from typing import Any
 from humanoid_baselines.commands.arguments import Parser, count, dotted_flags, seed
 from humanoid_baselines.commands.output import print_json, print_table, progress
 from humanoid_baselines.commands.train import nest_flags
-from humanoid_baselines.recipe import load_recipe
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps import load_sweep
 from humanoid_baselines.sweeps.cluster import RayWorkers
 from humanoid_baselines.sweeps.local import LocalWorkers
 from humanoid_baselines.sweeps.plan import SWEEP_FILE, plan, with_earlier_seeds, write_index
 from humanoid_baselines.sweeps.running import Workers, run_jobs
 from humanoid_baselines.sweeps.scores import measure, read_score
+from humanoid_baselines.training.recipe import load_recipe
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
 from humanoid_envs.physics.simulator import available_cores
 

@@ -13,9 +13,9 @@ from typing import Any
 from humanoid_baselines.commands import evaluate
 from humanoid_baselines.commands.arguments import Parser, dotted_flags, seed
 from humanoid_baselines.commands.output import progress
-from humanoid_baselines.recipe import ALGORITHMS, Recipe, dotted, load_recipe, merge
-from humanoid_baselines.run_folder import RunFolder
-from humanoid_baselines.training import train
+from humanoid_baselines.training.recipe import ALGORITHMS, Recipe, dotted, load_recipe, merge
+from humanoid_baselines.training.run import train
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
 from humanoid_envs.scoring.velocity import ENV_ID
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from humanoid_baselines.reports.curves import read_log
-from humanoid_baselines.run_folder import RunFolder, core_seconds
+from humanoid_baselines.training.run_folder import RunFolder, core_seconds
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, load_policy, locate
 from humanoid_envs.scoring.agents import named_factories, names_policy_file

@@ -8,7 +8,7 @@ import numpy as np
 
 from humanoid_baselines.reports.curves import read_log
 from humanoid_baselines.reports.page import Page
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import COLOURS, legend_below
 from humanoid_baselines.views.lifetime import POINTS, draw_lifetimes, panels_of
 from humanoid_baselines.views.training_setup import table

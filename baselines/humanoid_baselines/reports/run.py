@@ -10,8 +10,8 @@ from humanoid_baselines.reports.cells import shown
 from humanoid_baselines.reports.curves import Log, draw_curve, read_log, smoothed, step_panels, window
 from humanoid_baselines.reports.measures import MEASURES, checked_score, idle_score
 from humanoid_baselines.reports.page import Page
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps.scores import SCORE_FILE
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import COLOURS, legend_below
 from humanoid_baselines.views.training_setup import table
 from humanoid_envs.errors import InputError

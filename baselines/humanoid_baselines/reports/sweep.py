@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from humanoid_baselines.recipe import dotted
 from humanoid_baselines.reports.clips import three_motion_clip
 from humanoid_baselines.reports.curves import draw_curve, smoothed, step_panels
 from humanoid_baselines.reports.page import Page
 from humanoid_baselines.reports.ratios import add_means, add_ratios
 from humanoid_baselines.reports.sweep_runs import Variant, read_sweep
 from humanoid_baselines.reports.traces import add_traces
+from humanoid_baselines.training.recipe import dotted
 from humanoid_baselines.views.figures import COLOURS
 from humanoid_baselines.views.recording import record
 from humanoid_baselines.views.three_motion import three_motions

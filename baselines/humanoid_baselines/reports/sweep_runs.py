@@ -8,9 +8,9 @@ from pydantic import NonNegativeInt
 
 from humanoid_baselines.reports.curves import Log, read_log
 from humanoid_baselines.reports.measures import checked_score
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps.plan import SWEEP_FILE
 from humanoid_baselines.sweeps.sweep_file import MAX_RUNS
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.training_setup import table
 from humanoid_envs.archive import parse_header
 from humanoid_envs.config import Config

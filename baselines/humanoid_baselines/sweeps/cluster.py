@@ -14,10 +14,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from humanoid_baselines.inputs import MAX_BYTES, Input, find_inputs, map_files
-from humanoid_baselines.recipe import Recipe
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps.job import Job, Outcome, work
+from humanoid_baselines.training.inputs import MAX_BYTES, Input, find_inputs, map_files
+from humanoid_baselines.training.recipe import Recipe
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError, require_extra
 from humanoid_envs.files import read_bytes, write_atomic
 

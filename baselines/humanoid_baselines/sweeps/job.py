@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from humanoid_baselines.inputs import edited, find_inputs
-from humanoid_baselines.recipe import Recipe
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps.scores import write_score
-from humanoid_baselines.training import train
+from humanoid_baselines.training.inputs import edited, find_inputs
+from humanoid_baselines.training.recipe import Recipe
+from humanoid_baselines.training.run import train
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from humanoid_baselines.inputs import Input, digests, edited, find_inputs, map_files
-from humanoid_baselines.recipe import Recipe, dotted
-from humanoid_baselines.recipe_envs import make_env
-from humanoid_baselines.run_folder import RunFolder
 from humanoid_baselines.sweeps.job import Job, is_exported
 from humanoid_baselines.sweeps.scores import SCORE_FILE, read_score
 from humanoid_baselines.sweeps.sweep_file import Sweep, folder_name
+from humanoid_baselines.training.envs import make_env
+from humanoid_baselines.training.inputs import Input, digests, edited, find_inputs, map_files
+from humanoid_baselines.training.recipe import Recipe, dotted
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.archive import read_arrays, stamp
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic

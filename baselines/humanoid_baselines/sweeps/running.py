@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Protocol
 
-from humanoid_baselines.interrupts import stop_requests
 from humanoid_baselines.sweeps.job import Job, Outcome
 from humanoid_baselines.sweeps.plan import is_done
+from humanoid_baselines.training.interrupts import stop_requests
 from humanoid_envs.errors import InputError
 
 ATTEMPTS = 3  # For a run whose worker dies. One that raises would only raise again.

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from humanoid_baselines.run_folder import RunFolder, read_rows
+from humanoid_baselines.training.run_folder import RunFolder, read_rows
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.archive import parse_header, stamp
 from humanoid_envs.errors import InputError

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from humanoid_baselines.inputs import anchored
-from humanoid_baselines.recipe import Recipe, load_recipe, merge, read_toml, shipped_recipes
+from humanoid_baselines.training.inputs import anchored
+from humanoid_baselines.training.recipe import Recipe, load_recipe, merge, read_toml, shipped_recipes
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.config import Config
 from humanoid_envs.locomotion.commands import CommandConfig
 from humanoid_envs.policies import POLICY_FILE, OnnxPolicy

@@ -159,7 +159,7 @@ def test_kernels_stay_in_bounds_when_not_compiled(monkeypatch):
     script = """
 import gymnasium as gym, numpy as np
 from humanoid_baselines.learners import stream_ac
-from humanoid_baselines.recipe import load_recipe
+from humanoid_baselines.training.recipe import load_recipe
 np.seterr(over="ignore")  # The random streams wrap around on purpose.
 rewards = {**load_recipe("h1-smooth").env["rewards"], "lin_vel_z_l2": -1, "dof_torques_l2": -1, "undesired_contacts": -1}
 for env_id, options in {"H1Velocity-v0": {"rewards": rewards}, "G1Continual-v0": {}}.items():

@@ -114,7 +114,8 @@ def unedited_digests(settings: Mapping[str, Any], record: Mapping[str, Any], run
 
 def _exists(key: str, path: Path) -> bool:
     """Any text may be asked about. Unlike `Path`, `os.path` takes one that is too long for a name."""
-    return bool(path.suffix and os.path.isfile(path)) or (key in RUN_FILES and os.path.isdir(path))  # noqa: PTH112, PTH113
+    files = [path] * bool(path.suffix) + ([path / RUN_FILES[key]] if key in RUN_FILES else [])
+    return any(map(os.path.isfile, files))
 
 
 def _needed_by(key: str, file: Input) -> Iterator[tuple[str, Input]]:

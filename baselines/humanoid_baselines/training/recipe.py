@@ -11,12 +11,12 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveI
 from humanoid_agents.dagger.config import DaggerConfig
 from humanoid_agents.ppo.config import PPOConfig
 from humanoid_agents.streaming.config import StreamConfig
-from humanoid_baselines.inputs import anchored
+from humanoid_baselines.training.inputs import anchored
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.files import read_text
 
-SHIPPED = Path(__file__).with_name("recipes")
+SHIPPED = Path(__file__).parents[1] / "recipes"
 ALGORITHMS = ("ppo", "stream", "dagger")
 MAX_BYTES = 100_000
 MAX_DEPTH = 16  # Of tables within tables, and of recipes that extend others.

@@ -10,7 +10,7 @@ import torch
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from humanoid_agents.export import export_policy
-from humanoid_baselines.recipe import Recipe
+from humanoid_baselines.training.recipe import Recipe
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError, raised_in, unknown
 from humanoid_envs.loading import load_object

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from humanoid_baselines import machine
-from humanoid_baselines.checkpoints import (
+from humanoid_baselines.training.checkpoints import (
     global_generators,
     restore_global_generators,
     run_with_checkpoints,
     seed_global_generators,
 )
-from humanoid_baselines.inputs import unedited_digests
-from humanoid_baselines.interrupts import stop_requests
-from humanoid_baselines.run_folder import RunFolder
+from humanoid_baselines.training.inputs import unedited_digests
+from humanoid_baselines.training.interrupts import stop_requests
+from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.archive import read_arrays, write_arrays
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic

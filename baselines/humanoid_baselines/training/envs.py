@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
-from humanoid_baselines.recipe import Recipe
+from humanoid_baselines.training.recipe import Recipe
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError
 from humanoid_envs.loading import load_object

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from humanoid_agents.streaming.learner import StreamAC
-from humanoid_baselines.checkpoints import seed_global_generators
-from humanoid_baselines.recipe import Recipe
-from humanoid_baselines.recipe_envs import make_env
+from humanoid_baselines.training.checkpoints import seed_global_generators
+from humanoid_baselines.training.envs import make_env
+from humanoid_baselines.training.recipe import Recipe
 from humanoid_envs.errors import InputError, require_extra
 from humanoid_envs.physics.simulator import available_cores
 
@@ -50,7 +50,7 @@ def make_trainer(recipe: Recipe) -> tuple[Trainer, Any]:
 
 
 def _users(recipe: Recipe, envs: Any) -> Trainer:
-    from humanoid_baselines.user_trainer import UserTrainer
+    from humanoid_baselines.training.user_trainer import UserTrainer
 
     return UserTrainer(recipe, envs)
 

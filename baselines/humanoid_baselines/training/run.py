@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from humanoid_baselines import machine
-from humanoid_baselines.checkpoints import global_generators, restore_global_generators, run_with_checkpoints
-from humanoid_baselines.inputs import unedited_digests
-from humanoid_baselines.interrupts import stop_requests
-from humanoid_baselines.recipe import Recipe
-from humanoid_baselines.recipe_envs import describe, members
-from humanoid_baselines.run_folder import RunFolder, core_seconds
-from humanoid_baselines.trainers import Trainer, make_trainer
+from humanoid_baselines.training.checkpoints import (
+    global_generators,
+    restore_global_generators,
+    run_with_checkpoints,
+)
+from humanoid_baselines.training.envs import describe, members
+from humanoid_baselines.training.inputs import unedited_digests
+from humanoid_baselines.training.interrupts import stop_requests
+from humanoid_baselines.training.recipe import Recipe
+from humanoid_baselines.training.run_folder import RunFolder, core_seconds
+from humanoid_baselines.training.trainers import Trainer, make_trainer
 from humanoid_envs.archive import read_arrays, write_arrays
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import load_weights
@@ -54,7 +58,7 @@ def train(
     elif recipe.init:
         _start_from(trainer, recipe.init)
 
-    from humanoid_baselines.training_log import TrainingLog
+    from humanoid_baselines.training.log import TrainingLog
 
     def advance() -> None:
         metrics = trainer.iterate(trainer.steps / recipe.steps)

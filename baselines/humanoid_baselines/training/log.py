@@ -10,7 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from humanoid_baselines.run_folder import RunFolder, read_rows
+from humanoid_baselines.training.run_folder import RunFolder, read_rows
 from humanoid_envs.files import write_atomic
 
 

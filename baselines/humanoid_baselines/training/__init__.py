@@ -1,0 +1,1 @@
+"""From a recipe or a lifetime to a run folder. See `docs/training.md`."""
