@@ -10,6 +10,7 @@ from humanoid_envs.errors import InputError, unknown
 
 COMMANDS = {
     "train": "Train or fine-tune a policy from a recipe",
+    "robot": "Show what is read from a robot's MJCF, and write a file to correct it",
     "evaluate": "Score an agent on a track",
     "play": "Watch or record a policy",
     "continual": "Live one G1 lifetime",

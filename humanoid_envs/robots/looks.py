@@ -41,7 +41,11 @@ def copy_looks(spec: mujoco.MjSpec, description: Description, model: mujoco.MjMo
         link, pose = in_link(
             model, links, base, model.geom_bodyid[i], (model.geom_pos[i], model.geom_quat[i])
         )
-        if link and model.geom_type[i] not in (_Geom.mjGEOM_PLANE, _Geom.mjGEOM_HFIELD, _Geom.mjGEOM_SDF):
+        if link and _Geom(model.geom_type[i]) not in (
+            _Geom.mjGEOM_PLANE,
+            _Geom.mjGEOM_HFIELD,
+            _Geom.mjGEOM_SDF,
+        ):
             geoms[link].append((i, pose))
     shown = (model.geom_group <= 2) & (model.geom_rgba[:, 3] > 0)  # As MuJoCo's viewer has it.
     if not shown[[i for placed in geoms.values() for i, _ in placed]].any():

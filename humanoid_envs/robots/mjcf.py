@@ -53,6 +53,8 @@ def checksum(path: Path) -> str:
 
 def compile_file(path: Path) -> mujoco.MjModel:
     """The file's own model, with all its geoms."""
+    if path.suffix != ".xml":
+        raise InputError(f"{path}: MuJoCo needs an MJCF's name to end in .xml, in lower case. Rename it.")
     try:
         spec = mujoco.MjSpec.from_file(str(path))
         if len(spec.bodies) > MAX_BODIES:

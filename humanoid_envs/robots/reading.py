@@ -235,7 +235,7 @@ def _check_strength(skeleton: Skeleton, joints: list[Joint], soles: tuple[Sole, 
     worst = int((needs / has).argmax())
     if needs[worst] > has[worst]:
         joint = joints[worst]
-        fix = "`kp`" if has[worst] < joint.torque_limit else "force range, or its `torque_limit` in a TOML"
+        fix = "`kp`" if has[worst] < joint.torque_limit else "force range (`torque_limit` in a TOML)"
         raise InputError(
             f"It is too weak to stand: {joint.name!r} needs {needs[worst]:.3g} N m to hold up "
             f"{skeleton.mass:.3g} kg, and has {has[worst]:.3g}. Correct the masses, or raise its {fix}."

@@ -11,6 +11,7 @@ from humanoid_envs.robots.description import MAX_JOINTS, Link
 from humanoid_envs.robots.mjcf import IDENTITY, Pose, in_link, names_of, rotation
 
 MIN_MASS = 0.05  # kg
+SAMPLES = 2000  # Points added to each geom's corners.
 _Joint, _Geom, _Eq = mujoco.mjtJoint, mujoco.mjtGeom, mujoco.mjtEq
 
 
@@ -88,6 +89,8 @@ class Skeleton:
         geoms = np.flatnonzero(np.isin(model.body_weldid[model.geom_bodyid], list(links)))
         solid = (model.geom_contype | model.geom_conaffinity)[geoms] > 0
         solid |= np.isin(geoms, [model.pair_geom1, model.pair_geom2])
+        if not solid.any():  # A robot may leave its contact pairs to a scene. Such geoms are kept hidden.
+            solid = model.geom_group[geoms] > 2
         clouds = [np.empty((0, 3))]
         for geom in (geoms[solid] if colliding and solid.any() else geoms).tolist():
             if geom not in self._points:
@@ -174,7 +177,7 @@ def _find_base(model: mujoco.MjModel) -> int:
 
 def _tied_bodies(model: mujoco.MjModel, equality: int) -> list[int]:
     """The bodies that a constraint ties together. The world, 0, stands for anything that is no part of a robot."""
-    kind, ends = model.eq_type[equality], [model.eq_obj1id[equality], model.eq_obj2id[equality]]
+    kind, ends = _Eq(model.eq_type[equality]), [model.eq_obj1id[equality], model.eq_obj2id[equality]]
     if kind == _Eq.mjEQ_JOINT:
         return [model.jnt_bodyid[end] for end in ends if end >= 0]
     if kind == _Eq.mjEQ_TENDON:
@@ -210,13 +213,20 @@ def _directions() -> np.ndarray:
 
 
 def _outline(model: mujoco.MjModel, geom: int) -> np.ndarray:
-    """A geom's corners, in its frame, and points on chords between them, so that no slice of it is empty."""
-    kind, size, unit = model.geom_type[geom], model.geom_size[geom], _directions()
+    """A geom's corners, in its frame, and points between them, so that no slice of it is empty."""
+    rng = np.random.RandomState(0)  # NumPy keeps this generator's numbers the same in every release.
+    kind, size, unit = _Geom(model.geom_type[geom]), model.geom_size[geom], _directions()
     end = np.sign(unit) * [0, 0, size[1]]
     if kind in (_Geom.mjGEOM_MESH, _Geom.mjGEOM_SDF):
         mesh = model.geom_dataid[geom]
         corners = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
-    elif kind == _Geom.mjGEOM_SPHERE:
+        faces = corners[model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]]
+        edges = np.roll(faces, 1, axis=1) - faces  # A mesh need not be convex, so keep to its edges.
+        lengths = np.linalg.norm(edges, axis=2).ravel()
+        picked = rng.choice(len(lengths), SAMPLES, p=lengths / lengths.sum())
+        between = faces.reshape(-1, 3)[picked] + rng.rand(SAMPLES, 1) * edges.reshape(-1, 3)[picked]
+        return np.concatenate([corners, between])
+    if kind == _Geom.mjGEOM_SPHERE:
         corners = unit * size[0]
     elif kind == _Geom.mjGEOM_ELLIPSOID:
         corners = unit * size
@@ -227,6 +237,6 @@ def _outline(model: mujoco.MjModel, geom: int) -> np.ndarray:
         corners = flat / np.linalg.norm(flat, axis=1, keepdims=True).clip(1e-9) * size[0] + end
     else:
         corners = np.sign(unit) * size
-    rng = np.random.RandomState(0)  # NumPy keeps this generator's numbers the same in every release.
-    one, other = corners[rng.randint(len(corners), size=(2, 2000))]
-    return np.concatenate([corners, one + rng.rand(2000, 1) * (other - one)])
+    one = corners[rng.randint(len(corners), size=SAMPLES)]
+    other = one * (1 - 2 * np.eye(3))[rng.randint(3, size=SAMPLES)]  # Its image in one of the shape's planes.
+    return np.concatenate([corners, one + rng.rand(SAMPLES, 1) * (other - one)])

@@ -20,7 +20,7 @@ CLEARANCE = 0.02  # Between two capsules in the default pose.
 SHORTEST_ARM = 0.35
 
 
-@dataclass
+@dataclass(eq=False)
 class _Rod:
     name: str
     link: int
@@ -86,10 +86,15 @@ def fit_capsules(
         short = floor + rod.radius + 2 * CLEARANCE * leg_length - bottom[2]
         if short > 0:
             bottom += (top - bottom) * min(short / max(top[2] - bottom[2], 1e-9), 0.9)
+    for one, other in itertools.combinations(rods, 2):
+        _separate(skeleton, one, other, [one, other], CLEARANCE * leg_length)
+    first_arm = len(rods)
     for root in skeleton.links:
         if root not in core and skeleton.parent(root) in core and groups[skeleton.chain(root)[-1]] == "arm":
             rods += _arm(skeleton, root, leg_length, [rod.name for rod in rods])
-    _separate(skeleton, rods, leg_length)
+    for i in range(first_arm, len(rods)):
+        for other in rods[:i]:  # Arms are soft and sag, so they need more room.
+            _separate(skeleton, rods[i], other, [rods[i]], 2 * CLEARANCE * leg_length)
     return tuple(
         Capsule(
             name=rod.name,
@@ -124,9 +129,10 @@ def _arm(skeleton: Skeleton, root: int, leg_length: float, taken: list[str]) -> 
     reach = np.linalg.norm(skeleton.anchors[joints] - start, axis=1)
     rest = np.linalg.norm(skeleton.anchors[joints] - end, axis=1)
     middle = int(np.abs(reach - rest).argmin())
-    if reach[middle] + rest[middle] < SHORTEST_ARM * leg_length or abs(start[1]) < 0.05 * leg_length:
+    aside = skeleton.data.subtree_com[root, 1] - skeleton.com[1]
+    if reach[middle] + rest[middle] < SHORTEST_ARM * leg_length or abs(aside) < 0.05 * leg_length:
         return []
-    side = SIDES[int(start[1] < 0)]
+    side = SIDES[int(aside < 0)]
     names = unused_name(f"{side}_upper_arm", taken), unused_name(f"{side}_forearm", taken)
     elbow = joints[middle] if reach[middle] > 0.1 * leg_length else None
     rods = _limb(skeleton, names, joints, elbow, start, end, leg_length)
@@ -174,28 +180,24 @@ def _fit(name: str, link: int, points: np.ndarray, ends: np.ndarray, leg_length:
     return _Rod(name, link, ends + np.array([offset, offset + slope]) @ across, float(radius))
 
 
-def _separate(skeleton: Skeleton, rods: list[_Rod], leg_length: float) -> None:
-    """Shorten capsules that touch at an end, and thin those that touch side by side."""
+def _separate(skeleton: Skeleton, one: _Rod, other: _Rod, yielding: list[_Rod], clearance: float) -> None:
+    """Part two capsules: shorten those of `yielding` that are too close at one end, else make both thinner."""
+    if one.link in (other.link, skeleton.parent(other.link)) or other.link == skeleton.parent(one.link):
+        return  # MuJoCo lets a link pass through its parent.
     t = np.linspace(0, 1, 21)[:, None]
-    for one, other in itertools.combinations(rods, 2):
-        if one.link in (other.link, skeleton.parent(other.link)) or other.link == skeleton.parent(one.link):
-            continue  # MuJoCo lets a link pass through its parent.
-        for _ in range(40):
-            lines = [rod.ends[0] + t * (rod.ends[1] - rod.ends[0]) for rod in (one, other)]
-            gaps = np.linalg.norm(lines[0][:, None] - lines[1], axis=2) - one.radius - other.radius
-            if gaps.min() > CLEARANCE * leg_length:
-                break
-            reach = gaps <= CLEARANCE * leg_length
-            shortened = False
-            for rod, near in ((one, reach.any(axis=1)), (other, reach.any(axis=0))):
+    for _ in range(40):
+        lines = [rod.ends[0] + t * (rod.ends[1] - rod.ends[0]) for rod in (one, other)]
+        gaps = np.linalg.norm(lines[0][:, None] - lines[1], axis=2) - one.radius - other.radius
+        shortened = False
+        for rod, near in ((one, gaps.min(axis=1) < clearance), (other, gaps.min(axis=0) < clearance)):
+            if rod in yielding and near[0] != near[-1] and near.mean() < 0.5:
                 end = int(near[-1])
-                if near[0] != near[-1] and near.mean() < 0.4:
-                    rod.ends[end] += 0.04 * (rod.ends[1 - end] - rod.ends[end])
-                    shortened = True
-            if not shortened:
-                if gaps.min() > 0.25 * CLEARANCE * leg_length:
-                    break
-                one.radius, other.radius = 0.97 * one.radius, 0.97 * other.radius
+                rod.ends[end] += 0.04 * (rod.ends[1 - end] - rod.ends[end])
+                shortened = True
+        if not shortened:
+            if gaps.min() > 0.2 * clearance:
+                return
+            one.radius, other.radius = 0.97 * one.radius, 0.97 * other.radius
 
 
 def _inset(values: np.ndarray, margin: float) -> tuple[float, float]:
