@@ -38,6 +38,7 @@ def upright(skeleton: Skeleton) -> np.ndarray:
 
 def find_feet(skeleton: Skeleton) -> list[int]:
     """The two limbs that reach lowest, and of each the link with the largest sole; in no order."""
+    skeleton.place(np.clip(skeleton.rest, *skeleton.ranges.T))
     clouds = {link: skeleton.points([link], colliding=True) for link in skeleton.links}
     lowest = {link: cloud[:, 2].min() for link, cloud in clouds.items() if len(cloud)}
     if not lowest:
@@ -58,6 +59,7 @@ def find_feet(skeleton: Skeleton) -> list[int]:
     for links in limbs.values():
         top = min(lowest[link] for link in links) + SOLE_DEPTH * depth
         feet.append(max(links, key=lambda link: (round(footprint(clouds[link], top), 6), link)))
+    skeleton.place(skeleton.rest)
     return feet
 
 

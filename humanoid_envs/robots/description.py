@@ -11,7 +11,7 @@ SHIPPED = ("h1", "g1")
 MAX_JOINTS = 128
 MAX_SOLIDS = 64
 
-Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=200)]
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 Vector = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
 Group = Literal["hip", "hip_pitch", "knee", "ankle", "torso", "arm"]

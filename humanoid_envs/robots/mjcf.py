@@ -53,10 +53,10 @@ def checksum(path: Path) -> str:
 
 def compile_file(path: Path) -> mujoco.MjModel:
     """The file's own model, with all its geoms."""
-    if path.suffix != ".xml":
-        raise InputError(f"{path}: MuJoCo needs an MJCF's name to end in .xml, in lower case. Rename it.")
+    name = str(path.absolute().with_suffix(".xml"))  # MuJoCo opens no other suffix, such as .mjcf.
+    content = read_bytes(path, MAX_BYTES)
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = mujoco.MjSpec.from_file(name, include={name: content})
         if len(spec.bodies) > MAX_BODIES:
             raise ValueError(f"it has more than the limit of {MAX_BODIES:,} bodies")
         spec.compiler.discardvisual = False

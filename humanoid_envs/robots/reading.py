@@ -27,7 +27,7 @@ def read_robot(given: Corrections, shown_as: Path) -> Description:
     path = Path(given.mjcf)
     sha256, model = checksum(path), compile_file(path)
     try:
-        return _describe(Skeleton(model), given, path.resolve(), sha256)
+        return _describe(Skeleton(model), given, path.parent.resolve() / path.name, sha256)
     except InputError as error:
         raise InputError(f"{shown_as}: {error}") from None
 
@@ -49,6 +49,7 @@ def _describe(skeleton: Skeleton, given: Corrections, path: Path, sha256: str) -
     length = _leg_length(skeleton, legs, soles)
     skeleton.place(pose)
     height = round(-_floor(skeleton, soles), 6)
+    _check_balance(skeleton, soles, length)
     _check_strength(skeleton, joints, soles)
     capsules = given.capsules
     if capsules is None:
@@ -80,7 +81,7 @@ def _describe(skeleton: Skeleton, given: Corrections, path: Path, sha256: str) -
 
 def _name(path: Path) -> str:
     """The file's name, or its folder's where that says more."""
-    vague = path.stem in SHIPPED or path.stem.lower().startswith("scene")
+    vague = path.stem.lower().startswith("scene") or (path.stem in SHIPPED and path.stem in path.parent.name)
     return own_name((vague and path.parent.name) or path.stem)
 
 
@@ -215,6 +216,18 @@ def _alike(joints: list[Joint], image: np.ndarray, sign: np.ndarray) -> bool:
     pose = np.array([joint.default - joint.ref for joint in joints])
     motors = np.array([(joint.kp, joint.kd, joint.torque_limit) for joint in joints])
     return np.allclose(pose, sign * pose[image], atol=0.02) and np.allclose(motors, motors[image], rtol=0.1)
+
+
+def _check_balance(skeleton: Skeleton, soles: tuple[Sole, ...], leg_length: float) -> None:
+    """Refuse a robot that lies, sits or leans so far that it could only fall."""
+    centres = solids.sole_centres(skeleton, soles)[:, :2]
+    outside = np.linalg.norm(skeleton.com[:2] - np.clip(skeleton.com[:2], centres.min(0), centres.max(0)))
+    if outside > 0.25 * leg_length:
+        feet = " and ".join(dict.fromkeys(repr(sole.link) for sole in soles))
+        raise InputError(
+            f"Its centre of mass is {outside:.2g} m outside its feet, {feet}. Stand it upright in the file, "
+            "or give `feet`, `base_quat` and the joints' `default` angles in a TOML."
+        )
 
 
 def _check_strength(skeleton: Skeleton, joints: list[Joint], soles: tuple[Sole, ...]) -> None:

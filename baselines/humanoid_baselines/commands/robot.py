@@ -86,8 +86,10 @@ def _print(facts: dict[str, Any]) -> None:
         ("joint", *keys[1:4], "torque", "armature"), [[joint[key] for key in keys] for joint in joints]
     )
     solids = facts["soles"] + facts["capsules"]
-    rows = [(s["name"], s["link"], s["radius"], _numbers(s.get("pos") or s["fromto"])) for s in solids]
-    print_table(("solid", "link", "radius", "centre, or ends"), rows)
+    print_table(
+        ("solid", "link", "radius", "centre, or ends"),
+        [(s["name"], s["link"], s["radius"], _numbers(s.get("pos") or s["fromto"])) for s in solids],
+    )
 
 
 def _numbers(values: tuple[float, ...]) -> str:

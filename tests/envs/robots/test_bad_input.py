@@ -40,6 +40,7 @@ def refusal(source):
         ({'mass=".5"': 'mass="05"', 'mass="': 'mass=".000'}, "Its mass is 0.001 kg"),
         # The floor pushes with 49 N, 0.049 m behind the knee. The shin's and foot's weight take 0.5 N m off.
         ({'name="Z c"': 'name="Z c" actuatorfrcrange="-1 1"'}, r"too weak to stand: 'Z c' needs 1\.9\d N m"),
+        ({'pos="0 0 .15"': 'pos="1 0 .15"'}, "centre of mass is .* outside its feet"),
         ({LUMP: FINGERS + LUMP}, "129 joints, and the limit is 128"),
         ({'pos="0 0 -.22"': 'pos="0 0 -220"'}, "in metres"),
     ],
@@ -78,11 +79,10 @@ def test_mistake_in_a_toml_is_named(biped, text, message):
     assert re.search(message, refusal(path))
 
 
-def test_source_that_is_no_robot_is_refused(biped, tmp_path, monkeypatch):
+def test_source_that_is_no_robot_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("MENAGERIE_ROOT", str(tmp_path))
     assert "Did you mean 'h1'" in refusal("H1")
     assert "no such file" in refusal("gone.xml")
-    assert "end in .xml" in refusal(biped(name="biped.mjcf"))
     assert "got 7" in refusal(7)
     assert "Set MENAGERIE_ROOT" in refusal("booster_t1")
     monkeypatch.setitem(sys.modules, "mujoco_menagerie", None)

@@ -149,11 +149,12 @@ def test_one_armed_robot_has_no_mirror(biped):
     check_stands(robot)
 
 
-def test_scene_gives_the_robot_that_it_includes(biped, tmp_path):
+@pytest.mark.parametrize("name", ["scene.xml", "scene.XML", "scene.mjcf"])
+def test_scene_gives_the_robot_that_it_includes(biped, tmp_path, name):
     robot = load_robot(biped())
-    (tmp_path / "scene.xml").write_text("""<mujoco><worldbody><geom type="plane" size="1 1 1"/>
+    (tmp_path / name).write_text("""<mujoco><worldbody><geom type="plane" size="1 1 1"/>
         <body pos="1 0 1"><freejoint/><geom size=".1"/></body></worldbody><include file="biped.xml"/></mujoco>""")
-    assert load_robot(tmp_path / "scene.xml").digest == robot.digest
+    assert load_robot(tmp_path / name).digest == robot.digest
 
 
 def test_edits_to_the_file_and_to_its_meshes_are_seen_at_once(biped, tmp_path):
