@@ -13,7 +13,6 @@ import humanoid_envs
 from humanoid_agents import export_policy
 from humanoid_baselines.recorder import RunRecorder
 from humanoid_envs.adapters import make_rsl_rl_vec_env
-from humanoid_envs.seeds import training_seed
 
 ENV_ID, NUM_ENVS, REWARD_SCALE = "H1Velocity-v0", 100, 5.0
 NETWORK = {"class_name": "MLPModel", "hidden_dims": [128, 128, 128], "obs_normalization": True}
@@ -41,18 +40,18 @@ parser.add_argument("--out", type=Path, default=Path("runs/rsl-rl-ppo"))
 args = parser.parse_args()
 torch.manual_seed(args.seed)
 torch.set_num_threads(1)  # More would spin beside the physics.
-torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker products, on a CPU that has bfloat16.
+torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker matmuls, on a CPU that has bfloat16.
 
 envs = RunRecorder(gym.make_vec(ENV_ID, NUM_ENVS, autoreset_mode="SameStep", critic_observation=True))
 scaled = TransformReward(envs, lambda reward: REWARD_SCALE * reward)
-runner = OnPolicyRunner(make_rsl_rl_vec_env(scaled, seed=training_seed(args.seed)), copy.deepcopy(SETTINGS))
+runner = OnPolicyRunner(make_rsl_rl_vec_env(scaled, seed=args.seed), copy.deepcopy(SETTINGS))
 
 for steps in sorted(args.steps):
     out = args.out / str(steps) / f"seed-{args.seed}"
     if out.exists():
         parser.error(f"{out} exists already: choose another --out or --seed")
     runner.learn((steps - envs.steps) // (NUM_ENVS * SETTINGS["num_steps_per_env"]))
-    policy = export_policy(runner.get_inference_policy(), ENV_ID, out / "policy.onnx")
+    policy = export_policy(runner, out / "policy.onnx")
     envs.save(out, args.seed, {"num_envs": NUM_ENVS, "reward_scale": REWARD_SCALE, **SETTINGS})
     result = humanoid_envs.evaluate("velocity", policy, episodes=16)
     print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

@@ -12,7 +12,6 @@ import humanoid_envs
 from humanoid_agents import export_policy
 from humanoid_baselines.recorder import RunRecorder
 from humanoid_envs.adapters import make_sb3_vec_env
-from humanoid_envs.seeds import training_seed
 
 ENV_ID, NUM_ENVS = "H1Velocity-v0", 100
 SETTINGS = {
@@ -33,20 +32,19 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/sb3-ppo"))
 args = parser.parse_args()
 torch.set_num_threads(1)  # More would spin beside the physics.
-torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker products, on a CPU that has bfloat16.
+torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker matmuls, on a CPU that has bfloat16.
 
 envs = RunRecorder(gym.make_vec(ENV_ID, NUM_ENVS, autoreset_mode="SameStep"))
 venv = VecNormalize(make_sb3_vec_env(envs), gamma=SETTINGS["gamma"])
 network = NETWORK | {"activation_fn": torch.nn.ELU}
 model = PPO("MlpPolicy", venv, seed=args.seed, device="cpu", policy_kwargs=network, **SETTINGS)
-venv.seed(training_seed(args.seed))  # SB3 would give runs 0 and 1 the same robots, but for one.
 
 for steps in sorted(args.steps):
     out = args.out / str(steps) / f"seed-{args.seed}"
     if out.exists():
         parser.error(f"{out} exists already: choose another --out or --seed")
     model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
-    policy = export_policy(model, ENV_ID, out / "policy.onnx")
+    policy = export_policy(model, out / "policy.onnx")
     envs.save(out, args.seed, {"num_envs": NUM_ENVS, "VecNormalize": True, **SETTINGS, **NETWORK})
     result = humanoid_envs.evaluate("velocity", policy, episodes=16)
     print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

@@ -12,7 +12,6 @@ import humanoid_envs
 from humanoid_agents import export_policy
 from humanoid_baselines.recorder import RunRecorder
 from humanoid_envs.adapters import make_sb3_vec_env
-from humanoid_envs.seeds import training_seed
 
 ENV_ID, NUM_ENVS = "H1Velocity-v0", 40
 REACH = 0.5  # rad. SAC explores all of its action space, and a gait needs only the middle of ours.
@@ -39,17 +38,16 @@ out = args.out / str(args.steps) / f"seed-{args.seed}"
 if out.exists():
     parser.error(f"{out} exists already: choose another --out or --seed")
 torch.set_num_threads(1)  # More would spin beside the physics.
-torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker products, on a CPU that has bfloat16.
+torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # Quicker matmuls, on a CPU that has bfloat16.
 
 envs = RunRecorder(gym.make_vec(ENV_ID, NUM_ENVS, autoreset_mode="SameStep"))
 envs.single_action_space = gym.spaces.Box(-REACH, REACH, envs.single_action_space.shape)
 venv = VecNormalize(make_sb3_vec_env(envs), norm_reward=False)
 model = SAC("MlpPolicy", venv, seed=args.seed, device="cpu", policy_kwargs=dict(NETWORK), **SETTINGS)
-venv.seed(training_seed(args.seed))  # SB3 would give runs 0 and 1 the same robots, but for one.
 model.learn(args.steps)
 
 settings = {"num_envs": NUM_ENVS, "action_reach": REACH, "VecNormalize": "observations", **SETTINGS}
-policy = export_policy(model, ENV_ID, out / "policy.onnx")
+policy = export_policy(model, out / "policy.onnx")
 envs.save(out, args.seed, settings | NETWORK)
 result = humanoid_envs.evaluate("velocity", policy, episodes=16)
 print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

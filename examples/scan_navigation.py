@@ -12,7 +12,6 @@ import humanoid_envs
 from humanoid_agents import export_policy
 from humanoid_baselines.recorder import RunRecorder
 from humanoid_envs.adapters import make_sb3_vec_env
-from humanoid_envs.seeds import training_seed
 
 ENV_ID, NUM_ENVS = "H1House-v0", 50
 SETTINGS = {
@@ -59,10 +58,9 @@ envs = RunRecorder(gym.make_vec(ENV_ID, NUM_ENVS, autoreset_mode="SameStep", rew
 venv = make_sb3_vec_env(envs)
 network = NETWORK | {"features_extractor_class": Senses, "activation_fn": torch.nn.ELU}
 model = PPO("MultiInputPolicy", venv, seed=args.seed, device="cpu", policy_kwargs=network, **SETTINGS)
-venv.seed(training_seed(args.seed))  # SB3 would give runs 0 and 1 the same robots, but for one.
 model.learn(args.steps)
 
-policy = export_policy(model, ENV_ID, out / "policy.onnx")
+policy = export_policy(model, out / "policy.onnx")
 envs.save(out, args.seed, {"num_envs": NUM_ENVS, **SETTINGS, **NETWORK})
 result = humanoid_envs.evaluate("house", policy, episodes=12)
 print(f"{out}: success {result['success_rate']:.0%}, score {result['score']:.1f}")

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 import torch
 from gymnasium.wrappers import vector
 from torch import nn
@@ -29,8 +28,7 @@ torch.manual_seed(args.seed)
 torch.set_num_threads(1)  # More would spin beside the physics.
 
 recorder = RunRecorder(gym.make_vec(ENV_ID, NUM_ENVS))
-normalized = vector.NormalizeObservation(recorder)
-envs = vector.NormalizeReward(normalized, gamma=GAMMA)
+envs = vector.NormalizeReward(vector.NormalizeObservation(recorder), gamma=GAMMA)
 inputs, actions = envs.single_observation_space.shape[0], envs.single_action_space.shape[0]
 
 actor, critic = (
@@ -81,12 +79,7 @@ while recorder.steps < args.steps:
             ((critic(seen[rows])[:, 0] - target[rows]).square() - gain).mean().backward()
             optimizer.step()
 
-# A policy gets raw observations, so the wrapper's normalisation becomes the network's first layer.
-scale, first = 1 / np.sqrt(normalized.obs_rms.var + normalized.epsilon), nn.Linear(inputs, inputs)
-first.load_state_dict(
-    {"weight": torch.tensor(np.diag(scale)), "bias": torch.tensor(-normalized.obs_rms.mean * scale)}
-)
-path = export_policy(nn.Sequential(first, actor), ENV_ID, out / "policy.onnx")
+path = export_policy(actor, envs, out / "policy.onnx")  # With the normalisation of `envs` inside.
 recorder.save(out, args.seed, {"gamma": GAMMA, "lambda": LAMBDA, "clip": CLIP, "learning_rate": RATE})
 result = humanoid_envs.evaluate("velocity", path, episodes=16)
 print(f"{out}: return {result['return']:.1f}, score {result['score']:.1f}")

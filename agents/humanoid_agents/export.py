@@ -1,9 +1,11 @@
 """Another library's trained policy as one of our policy files."""
 
+import copy
 import logging
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,113 +14,155 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from humanoid_agents.export_actors import Actor, actor_of
+from humanoid_agents.export_actors import Actor, actor_of, restoring
+from humanoid_agents.export_envs import env_of, replicate, resolve, wrappers
+from humanoid_agents.export_wrappers import Stage, space_of, stages_of
 from humanoid_agents.onnx_graph import write_policy
 from humanoid_envs.adapters.shared import map_obs
-from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.errors import InputError
 from humanoid_envs.files import atomic
 from humanoid_envs.policies import OnnxPolicy
-from humanoid_envs.registry import TASKS
+from humanoid_envs.scoring.calling import evaluating
 
 OPSET = 18  # The lowest that torch's exporter writes.
 TOLERANCE = 1e-3
+EPISODES, STEPS, ROBOTS = 2, 16, 4  # The most that the check looks at.
+
+Episode = list[tuple[Any, np.ndarray]]  # Batches of what our env gave, and the actions that it got for them.
 
 
-def export_policy(model: Any, env_id: str, path: str | Path) -> Path:
-    """Write the deterministic action of an SB3 model, an rsl_rl actor or a torch module as one ONNX file.
+def export_policy(model: Any, env_id: Any = None, path: str | Path | None = None, **env_options: Any) -> Path:
+    """Write the deterministic action of an SB3 model, an rsl_rl runner or actor, or a torch module as ONNX.
 
-    A module maps a batch of raw observations, a tensor or a dict of them, to actions. The file is kept only
-    if it gives the model's own actions on observations from the env.
+    `env_id` is an id, with `env_options`, or an env. A model that has its own needs none:
+    `export_policy(model, path)`. The env's wrappers and the model's memory go into the file. It is kept only
+    if, from the env's raw observations, it gives the actions that the env gets from the model.
     """
-    path, env_id = Path(path), env_id.removeprefix("humanoid_envs:")
-    if env_id not in TASKS:
-        raise unknown("env", env_id, TASKS)
-    with closing(gym.make_vec(env_id, 4, num_threads=1)) as envs:
-        native: Any = envs.unwrapped
-        obs, actions = _observations(envs), native.single_action_space
-        actor = actor_of(model, envs.single_observation_space)
-    with _evaluating(actor.module):
-        try:
-            with _full_precision():
-                expected = actor.reference(obs)
-        except (RuntimeError, TypeError, KeyError) as error:
-            raise InputError(f"The model cannot take observations of {env_id}: {error}") from error
-        if expected.shape[1:] != actions.shape or not np.isfinite(expected).all():
-            raise InputError(
-                f"{env_id} needs finite actions of shape {actions.shape}. The model's have shape "
-                f"{expected.shape[1:]}, and {np.count_nonzero(~np.isfinite(expected))} values that are not finite."
-            )
-        graph = _trace(actor, obs, actions)
-    with atomic(path) as temporary:
-        write_policy(temporary, graph, native.describe())
-        _check(OnnxPolicy(temporary), obs, expected.clip(actions.low, actions.high))
-    return path
-
-
-def _observations(envs: gym.vector.VectorEnv) -> Any:
-    envs.action_space.seed(0)
-    seen = [envs.reset(seed=0)[0], *(envs.step(envs.action_space.sample() / 2)[0] for _ in range(15))]
-    return map_obs(lambda *batches: np.concatenate(batches), *seen)
+    if path is None:
+        if not isinstance(env_id, str | Path) or Path(env_id).suffix.lower() != ".onnx":
+            raise InputError('Say where the file goes, as in export_policy(model, "policy.onnx").')
+        env_id, path = None, env_id
+    own = env_of(model)
+    layers, description = resolve(own, env_id, env_options)
+    actor = actor_of(model, layers, has_env=own is not None or not isinstance(env_id, str))
+    before, after = stages_of(layers)
+    with _tracing(), evaluating(actor):
+        episodes = []
+        for seed in range(EPISODES):
+            with restoring(actor.module):
+                episodes.append(_play(actor, replicate(layers), seed))
+        policy = _Policy([*before, actor, *after], layers[-1]).to(actor.device)
+        graph = _trace(policy, actor, obs=episodes[0][0][0])
+    with atomic(Path(path)) as temporary:
+        write_policy(temporary, graph, description)
+        _check(OnnxPolicy(temporary), episodes, layers)
+    return Path(path)
 
 
 @contextmanager
-def _evaluating(module: nn.Module) -> Iterator[None]:
-    """No dropout, gradients or data-dependent checks, which cannot be traced. All is put back afterwards."""
-    modes = [(part, part.training) for part in module.modules()]
+def _tracing() -> Iterator[None]:
+    """Quiet, and without the checks of distributions, which depend on data and so cannot be traced."""
     distribution, log = torch.distributions.Distribution, logging.getLogger("torch.onnx")
     validated, level = distribution._validate_args, log.level
-    module.eval()
     distribution.set_default_validate_args(False)
     log.setLevel(logging.ERROR)
     try:
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        for part, training in modes:
-            part.training = training
         distribution.set_default_validate_args(validated)
         log.setLevel(level)
 
 
-@contextmanager
-def _full_precision() -> Iterator[None]:
-    """Training may have allowed bfloat16 or TF32 in products, whose rounding is above our tolerance."""
-    backends: list[Any] = [torch.backends.mkldnn.matmul, torch.backends.cuda.matmul]  # type: ignore[attr-defined]
-    before = [backend.fp32_precision for backend in backends]
-    for backend in backends:
-        backend.fp32_precision = "ieee"
-    try:
-        yield
-    finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision
+def _play(actor: Actor, layers: list[Any], seed: int) -> Episode:
+    """The start of an episode, played as in training, and seen from beneath all the wrappers."""
+    env, native = layers[0], layers[-1]
+    episode, single = _listen(native), isinstance(env, gym.Env)
+    if isinstance(env, gym.Env | gym.vector.VectorEnv):
+        obs = env.reset(seed=seed)[0]
+    else:
+        env.seed(seed)
+        obs = env.reset()
+    shape = space_of(env, "action").shape
+    for step in range(STEPS):
+        batch = map_obs(lambda part: part[None], obs) if single else obs
+        try:
+            if step == 0:
+                actor.find_memory(batch)
+                actor.begin(1 if single else env.num_envs)
+            action = actor.act(batch)
+        except (RuntimeError, TypeError, KeyError, IndexError, AttributeError) as error:
+            raise InputError(f"The model cannot take observations of {native.env_id}: {error}") from error
+        if action.shape[1:] != shape or not np.isfinite(action).all():
+            raise InputError(
+                f"{native.env_id} needs finite actions of shape {shape}. The model's have shape "
+                f"{action.shape[1:]}, and {np.count_nonzero(~np.isfinite(action))} values that are not finite."
+            )
+        obs = env.step(action[0] if single else action)[0]
+        if "step" not in vars(native):
+            break
+    return episode
 
 
-class _Bounded(nn.Module):
-    """An actor with one positional input for each part of the observation, and its action within bounds."""
+def _listen(native: Any) -> Episode:
+    """Record what passes in and out of an env, by shadowing its `step` until a watched robot's episode ends."""
+    episode: Episode = []
+    latest, bounds, reset, step = [None], space_of(native, "action"), native.reset, native.step
 
-    def __init__(self, actor: Actor, keys: list[str] | None, actions: gym.spaces.Box) -> None:
+    def rows(values: Any) -> np.ndarray:
+        return np.array([values] if isinstance(native, gym.Env) else values[:ROBOTS])
+
+    def on_reset(**arguments: Any) -> Any:
+        obs, info = reset(**arguments)
+        if not episode:
+            latest[0] = map_obs(rows, obs)
+        return obs, info
+
+    def on_step(action: Any) -> Any:
+        episode.append((latest[0], rows(action).clip(bounds.low, bounds.high)))
+        obs, _, terminated, truncated, _ = result = step(action)
+        latest[0] = map_obs(rows, obs)
+        if rows(terminated | truncated).any():
+            del native.step
+        return result
+
+    native.reset, native.step = on_reset, on_step
+    return episode
+
+
+class _Policy(nn.Module):
+    """Stages in a row, with one positional input for each part of the observation and of their memory."""
+
+    def __init__(self, stages: list[Stage], native: Any) -> None:
         super().__init__()
-        self.actor, self.keys = actor.module, keys
-        self.bounds = float(actions.low.min()), float(actions.high.max())
+        self.stages = nn.ModuleList(stages)
+        self.memory_sizes = [size for stage in stages for size in stage.memory_sizes]
+        observations, actions = space_of(native, "observation"), space_of(native, "action")
+        self.keys = list(observations) if isinstance(observations, gym.spaces.Dict) else []
+        self.low, self.high = (nn.Buffer(torch.tensor(bound)) for bound in (actions.low, actions.high))
 
-    def forward(self, parts: list[Tensor]) -> Tensor:
-        return self.actor(dict(zip(self.keys, parts, strict=True)) if self.keys else parts[0]).clamp(
-            *self.bounds
-        )
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        rest, memory = iter(inputs), []
+        x: Any = {key: next(rest) for key in self.keys} if self.keys else next(rest)
+        stage: Any
+        for stage in self.stages:
+            x, *kept = stage(x, *islice(rest, len(stage.memory_sizes)))
+            memory += kept
+        return torch.clamp(x, self.low, self.high), *memory
 
 
-def _trace(actor: Actor, obs: Any, actions: gym.spaces.Box) -> Any:
-    keys = list(obs) if isinstance(obs, dict) else None
-    parts = [actor.tensor(part) for part in (obs.values() if keys else [obs])]
-    batch = torch.export.Dim("batch")
+def _trace(policy: _Policy, actor: Actor, obs: Any) -> Any:
+    obs = actor.tensors(map_obs(lambda batch: batch[[0] * 3], obs))  # A batch of one would be taken as fixed.
+    inputs = [obs[key] for key in policy.keys] or [obs]
+    inputs += [torch.zeros(3, size, device=actor.device) for size in policy.memory_sizes]
+    memory, batch = [f"memory_{i}" for i in range(len(policy.memory_sizes))], torch.export.Dim("batch")
     try:
         program = torch.onnx.export(
-            _Bounded(actor, keys, actions).eval(),
-            (parts,),
-            input_names=keys or ["obs"],
-            output_names=["action"],
-            dynamic_shapes=([{0: batch} for _ in parts],),
+            policy.eval(),
+            (inputs,),
+            input_names=[*(policy.keys or ["obs"]), *(f"{name}_in" for name in memory)],
+            output_names=["action", *(f"{name}_out" for name in memory)],
+            dynamic_shapes=([{0: batch} for _ in inputs],),
             opset_version=OPSET,
             verbose=False,
         )
@@ -132,11 +176,24 @@ def _trace(actor: Actor, obs: Any, actions: gym.spaces.Box) -> Any:
     return graph
 
 
-def _check(policy: Callable[[Any], np.ndarray], obs: Any, expected: np.ndarray) -> None:
-    alone = policy(map_obs(lambda batch: batch[-1], obs))
-    difference = max(np.abs(policy(obs) - expected).max(), np.abs(alone - expected[-1]).max())
-    if not difference <= TOLERANCE:
+def _check(policy: OnnxPolicy, episodes: list[Episode], layers: list[Any]) -> None:
+    """The file runs for the first robot alone, and for a batch with one more row than the model saw."""
+    alone, differences = copy.copy(policy), []
+    for episode in episodes:
+        policy.reset()
+        alone.reset()
+        for obs, action in episode:
+            padded = map_obs(lambda batch: np.concatenate([batch, 1 - batch[:1]]), obs)
+            first = alone(map_obs(lambda batch: batch[0], obs))
+            differences += [np.abs(policy(padded)[:-1] - action).max(), np.abs(first - action[0]).max()]
+    if not (difference := np.max(differences)) <= TOLERANCE:
+        names = ", ".join(type(layer).__name__ for layer in wrappers(layers))
         raise InputError(
             f"The exported policy differs from the model by {difference:.3g}, so it was not written. "
-            "The model must give its mean action: no sampling, no memory, and no mixing of a batch's rows."
+            "The model must give its mean action, with no mixing of a batch's rows, and its memory must start at zero."
+            + (
+                f" Or one of its wrappers ({names}) makes a change that must be part of the model."
+                if names
+                else ""
+            )
         )

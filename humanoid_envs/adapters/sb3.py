@@ -12,22 +12,25 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from humanoid_envs.errors import InputError
+from humanoid_envs.seeds import training_seed
 
 
 class SB3VecEnv(VecEnv):
     """The robots are one env, so attributes and methods are those of the whole batch."""
 
     def __init__(self, envs: VectorEnv, seed: int | None = None) -> None:
-        self._envs, self._began = envs, time.time()
+        self.env, self._began = envs, time.time()
         self._returns, self._steps, self._first_steps = np.zeros(envs.num_envs), 0, [0] * envs.num_envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata["render_fps"] = envs.unwrapped.metadata["render_fps"]
         if seed is not None:
             self.seed(seed)
 
     def reset(self) -> Any:
         if any(options != self._options[0] for options in self._options):
             raise InputError("Reset options must be the same for all robots.")
-        obs, info = self._envs.reset(seed=self._seeds[0], options=self._options[0])
+        seed = None if self._seeds[0] is None else training_seed(self._seeds[0])
+        obs, info = self.env.reset(seed=seed, options=self._options[0])
         self.reset_infos = _by_robot(info)
         self._returns[:], self._first_steps = 0, [self._steps] * self.num_envs
         self._reset_seeds()
@@ -38,7 +41,7 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        obs, reward, terminated, truncated, info = self._envs.step(self._actions)
+        obs, reward, terminated, truncated, info = self.env.step(self._actions)
         ended = terminated | truncated
         self._returns += reward
         self._steps += 1
@@ -60,13 +63,13 @@ class SB3VecEnv(VecEnv):
         return {"r": total, "l": length, "t": time.time() - self._began}
 
     def close(self) -> None:
-        self._envs.close()
+        self.env.close()
 
     def get_images(self) -> Any:
-        return self._envs.render()
+        return self.env.render()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self._envs.unwrapped, attr_name)] * len(list(self._get_indices(indices)))
+        return [getattr(self.env.unwrapped, attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         setattr(self._whole(indices), attr_name, value)
@@ -84,7 +87,7 @@ class SB3VecEnv(VecEnv):
     def _whole(self, indices: VecEnvIndices) -> VectorEnv:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise InputError("The robots are one env, and are changed together: leave out `indices`.")
-        return self._envs.unwrapped
+        return self.env.unwrapped
 
 
 class _Row(Mapping[str, Any]):
@@ -118,4 +121,10 @@ def _by_robot(info: dict[str, Any], robots: np.ndarray | None = None) -> list[di
         elif key[0] != "_":
             chosen = values if robots is None else values[robots]
             columns[key] = chosen.tolist() if chosen.ndim == 1 else chosen
-    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
+    infos = list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
+    if robots is None:
+        for key in columns:  # A wrapper may add a key for some robots only.
+            if (has := info.get(f"_{key}")) is not None and np.count_nonzero(has) < len(has):
+                for robot in np.flatnonzero(~has):
+                    del infos[robot][key]
+    return infos

@@ -1,19 +1,17 @@
 """Running an ONNX policy."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
 from numpy.typing import ArrayLike
 
 from humanoid_envs.archive import HEADER_KEY, parse_header
 from humanoid_envs.errors import InputError
-from humanoid_envs.files import read_bytes
+from humanoid_envs.policies.onnx_files import ModelFiles, one_line, open_session, read_model
+from humanoid_envs.stateful import Arrays, Stateful, restore
 
-MAX_BYTES = 100_000_000
 MAX_MEMORY = 100_000  # Numbers in one recurrent input, for one robot.
 _DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 
@@ -27,16 +25,16 @@ class _Memory(NamedTuple):
     dtype: Any
 
 
-class OnnxPolicy:
+class OnnxPolicy(Stateful):
     """`policy(obs)` gives the action for one observation, or the actions for a batch.
 
     A graph with one input needs no metadata. With several, observations are dicts keyed by input name.
     An input `x` or `x_in` with an output `x_out` is recurrent state, which starts at zero.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._session = _open(path)
+    def __init__(self, path: Path, files: ModelFiles | None = None) -> None:
+        self.path, self._files = path, files or read_model(path)
+        self._session = open_session(self._files, path)
         header = self._session.get_modelmeta().custom_metadata_map.get(HEADER_KEY)
         self.metadata: dict[str, Any] = parse_header(header, "policy", path) if header else {}
         inputs, outputs = self._session.get_inputs(), [node.name for node in self._session.get_outputs()]
@@ -86,6 +84,21 @@ class OnnxPolicy:
         for state in self._state.values():
             state[np.asarray(mask, bool)] = 0
 
+    def get_state(self) -> Arrays:
+        """Copies of the recurrent state by input name, robots first. Empty if there is none, or all is cleared."""
+        return {name: state.copy() for name, state in self._state.items()}
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        """Go on from `get_state()` of the same policy."""
+        if saved and saved.keys() != self._memories.keys():
+            raise InputError(
+                f"{self.path}: has the state {list(self._memories)}, but the saved one is {list(saved)}."
+            )
+        state = self._zeros(len(next(iter(saved.values())))) if saved else {}
+        for name, array in state.items():
+            restore(array, saved, name)
+        self._state = state
+
     def check_fits(self, description: Mapping[str, Any]) -> None:
         """Refuse an env, given by its `describe()`, other than the kind that this policy was made for."""
         for key in ("robot", "joint_names", "observation_layout"):
@@ -110,8 +123,11 @@ class OnnxPolicy:
     def _state_of(self, count: int) -> dict[str, np.ndarray]:
         if any(len(state) != count for state in self._state.values()):
             raise InputError(f"{self.path}: has state for another number of robots. Call reset() first.")
-        return self._state or {
-            name: np.zeros((count, *memory.shape), memory.dtype) for name, memory in self._memories.items()
+        return self._state or self._zeros(count)
+
+    def _zeros(self, num_envs: int) -> Arrays:
+        return {
+            name: np.zeros((num_envs, *memory.shape), memory.dtype) for name, memory in self._memories.items()
         }
 
     def _run(self, feed: dict[str, np.ndarray]) -> list[np.ndarray]:
@@ -123,7 +139,7 @@ class OnnxPolicy:
             for index, memory in enumerate(self._memories.values(), start=1):
                 results[index] = np.moveaxis(results[index], memory.batch_axis, 0)
         except Exception as error:
-            raise InputError(f"{self.path}: failed to run ({_one_line(error)}).") from None
+            raise InputError(f"{self.path}: failed to run ({one_line(error)}).") from None
         return results
 
     def _run_in_pieces(self, feed: dict[str, np.ndarray]) -> list[np.ndarray]:
@@ -140,26 +156,4 @@ class OnnxPolicy:
         return [np.concatenate(column)[:count] for column in zip(*pieces, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxPolicy, (self.path,), {"_state": self._state}
-
-
-def _open(path: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1  # More would spin beside the physics.
-    options.log_severity_level = 4
-    # Given bytes, onnxruntime would look for external data in the working folder. Here it finds none.
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
-    content = read_bytes(path, MAX_BYTES)
-    try:
-        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no narrower base.
-        cause = (
-            "It uses external data, in another file: export it with its weights inside"
-            if "external" in str(error).lower() or os.devnull in str(error)
-            else "It is cut off or damaged"
-        )
-        raise InputError(f"{path}: not a whole ONNX model. {cause} ({_one_line(error)}).") from None
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[-160:]
+        return OnnxPolicy, (self.path, self._files), {"_state": self.get_state()}

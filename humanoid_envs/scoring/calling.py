@@ -1,7 +1,8 @@
 """Calling a user's policy in the way that it was written to be called."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,52 @@ import numpy as np
 from humanoid_envs.adapters.shared import as_action, map_obs
 from humanoid_envs.errors import InputError
 
+_NOT_ALONE = (
+    "A policy returns its action alone, not a tuple. "
+    "For an SB3 model, or a module that returns its state, use export_policy."
+)
+
 
 def either_way(policy: Any, action_shape: tuple[int, ...]) -> Any:
     """A policy that takes one observation or a batch, from a callable that may take only one of the two.
 
     One that has `reset` keeps state for each robot, so it is called only as its track's protocol says.
     """
-    torch = sys.modules.get("torch")  # Whoever has a module has imported it.
-    if torch and isinstance(policy, torch.nn.Module):
-        policy = _Module(policy)
+    policy = as_policy(policy)
     return policy if hasattr(policy, "reset") else _EitherWay(policy, action_shape)
 
 
+def as_policy(policy: Any) -> Any:
+    """A torch module as a function of arrays that acts as its export would. Anything else as it is."""
+    torch = sys.modules.get("torch")  # Whoever has a module has imported it.
+    return _Module(policy) if torch and isinstance(policy, torch.nn.Module) else policy
+
+
+@contextmanager
+def evaluating(module: Any) -> Iterator[None]:
+    """A torch module in `eval()` mode, with no gradients and in full precision. All is put back afterwards."""
+    torch = sys.modules["torch"]
+    modes = [(part, part.training) for part in module.modules()]
+    backends = [
+        torch.backends.mkldnn.matmul,
+        torch.backends.cuda.matmul,
+    ]  # Training may allow bfloat16 or TF32.
+    precisions = [backend.fp32_precision for backend in backends]
+    try:
+        module.eval()
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        with torch.no_grad():
+            yield
+    finally:
+        for part, training in modes:
+            part.training = training
+        for backend, precision in zip(backends, precisions, strict=True):
+            backend.fp32_precision = precision
+
+
 class _Module:
-    """A torch module, given tensors."""
+    """The mode is set for each call, since a learner may go on training the module between them."""
 
     def __init__(self, module: Any) -> None:
         self._module = module
@@ -32,16 +65,16 @@ class _Module:
     def __call__(self, obs: Any) -> np.ndarray:
         torch = sys.modules["torch"]
         device = next(self._module.parameters(), torch.empty(0)).device
-        with torch.no_grad():
+        with evaluating(self._module):
             action = self._module(map_obs(lambda part: torch.as_tensor(part, device=device), obs))
-        return _alone(action).cpu().numpy()
+        if isinstance(action, tuple):
+            raise InputError(_NOT_ALONE)
+        return action.cpu().numpy()
 
 
 def _alone(action: Any) -> Any:
     if isinstance(action, tuple) and len({np.shape(part) for part in action}) > 1:
-        raise InputError(
-            "A policy returns its action alone, not a tuple. For an SB3 model, use export_policy."
-        )
+        raise InputError(_NOT_ALONE)
     return action
 
 

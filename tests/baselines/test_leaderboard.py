@@ -187,6 +187,15 @@ def with_external_data(path):
     onnx.save(model, path, save_as_external_data=True, location=".weights", size_threshold=0)
 
 
+def test_submit_moves_external_data_inside(humanoid, monkeypatch):
+    make_quick(monkeypatch)
+    write_constant(path := Path("two.onnx"), 0.5)
+    with_external_data(path)
+    assert humanoid("submit", "velocity", path, "--untrained", "--name", "Two", "--out", "entry")[0] == 0
+    (name,) = read_entry(Path("entry")).files
+    assert numpy_helper.to_array(onnx.load(Path("entry", name)).graph.initializer[1]).tolist() == [0.5] * 19
+
+
 def raise_score(content):
     content["seeds"][2]["result"]["score"] += 5
 

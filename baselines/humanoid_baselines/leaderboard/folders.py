@@ -12,7 +12,7 @@ from humanoid_envs.archive import parse_header, stamp
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes, read_text, write_atomic
-from humanoid_envs.policies.onnx_policy import MAX_BYTES
+from humanoid_envs.policies.onnx_files import MAX_BYTES, external_names
 
 CHECKS = "checks.json"
 
@@ -51,6 +51,8 @@ def read_entry(folder: Path) -> Entry:
             raise InputError(f"{folder / name} is missing.")
         if digest(folder / name) != expected:
             raise InputError(f"{folder / name} has changed since it was submitted: its hash differs.")
+        if external_names(read_bytes(folder / name, MAX_BYTES)):
+            raise InputError(f"{folder / name} uses external data. `humanoid submit` moves that inside.")
     for path in folder.glob("[!.]*"):
         if path.name not in (MANIFEST, "__pycache__", *entry.files):
             raise InputError(f"{path} is not among the files of {MANIFEST}. Submit it with --include.")

@@ -13,7 +13,7 @@ from humanoid_baselines.leaderboard.scoring import Job, score_all
 from humanoid_baselines.leaderboard.sources import Source
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes
-from humanoid_envs.policies.onnx_policy import MAX_BYTES
+from humanoid_envs.policies.onnx_files import MAX_BYTES, as_one_file
 
 
 def submit(
@@ -107,7 +107,7 @@ def _take_in(source: Source, folder: Path) -> dict[str, Any]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    content = read_bytes(source, MAX_BYTES)
+    content = as_one_file(source) if target.suffix.lower() == ".onnx" else read_bytes(source, MAX_BYTES)
     if target.name == MANIFEST or (target.exists() and target.read_bytes() != content):
         raise InputError(f"{source}: the entry has another file of the name {target.name}. Rename this one.")
     target.write_bytes(content)

@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -8,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from humanoid_envs import InputError, evaluate, load_policy, load_weights
 from humanoid_envs.policies import SHIPPED, shipped_policies
+from humanoid_envs.policies.onnx_files import as_one_file
 
 WEIGHTS = np.random.default_rng(0).normal(size=(69, 19)).astype(np.float32)
 
@@ -47,11 +50,76 @@ def test_foreign_graph_runs_whatever_its_batch_axis(batch, tmp_path):
     assert policy(obs[0]) == pytest.approx(obs[0] @ WEIGHTS, abs=1e-4)
 
 
-def test_external_data_is_refused_even_in_the_working_folder(tmp_path, monkeypatch):
+def save_in_two(path):
+    onnx.save(foreign_model([1]), path, save_as_external_data=True, location="w.data", size_threshold=0)
+
+
+def test_external_data_beside_a_model_is_run_and_moved_inside_and_copies_outlive_the_files(tmp_path):
+    save_in_two(path := tmp_path / "p.onnx")
+    policy, whole = load_policy(path), as_one_file(path)
+    (tmp_path / "w.data").unlink()
+    path.write_bytes(whole)
+    inlined = load_policy(path)
+    path.unlink()
+    for one in (policy, inlined, copy.deepcopy(policy), pickle.loads(pickle.dumps(policy))):
+        assert one(np.eye(69)[:2]) == pytest.approx(WEIGHTS[:2])
+
+
+@pytest.mark.parametrize("location", ["w.data", "../w.data", "link", "ABSOLUTE", "short"])
+def test_external_data_that_is_elsewhere_or_cut_off_is_refused(location, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    onnx.save(foreign_model(["n"]), "p.onnx", save_as_external_data=True, location="w.data", size_threshold=0)
-    with pytest.raises(InputError, match="another file"):
-        load_policy("p.onnx")
+    save_in_two(tmp_path / "p.onnx")
+    model = onnx.load("p.onnx", load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = location.replace("ABSOLUTE", str(tmp_path / "w.data"))
+    (folder := tmp_path / "run").mkdir()
+    (folder / "p.onnx").write_bytes(model.SerializeToString())
+    (folder / "link").symlink_to(tmp_path / "w.data")
+    (folder / "short").write_bytes(b"1234")
+    with pytest.raises(
+        InputError, match="data is cut off" if location == "short" else "not a plain file in its"
+    ):
+        load_policy(folder / "p.onnx")
+
+
+@pytest.mark.parametrize(
+    ("opset", "ir_version", "operator", "cause"),
+    [
+        (99, 8, "MatMul", "its opset is 99"),
+        (17, 99, "MatMul", "its IR version is 99"),
+        (17, 8, "Mine", "cannot load this graph"),
+    ],
+)
+def test_a_whole_model_that_onnxruntime_cannot_run_gets_the_true_cause(
+    opset, ir_version, operator, cause, tmp_path
+):
+    model = foreign_model(["n"])
+    model.opset_import[0].version, model.ir_version, model.graph.node[0].op_type = opset, ir_version, operator
+    onnx.save(model, tmp_path / "p.onnx")
+    with pytest.raises(InputError, match=cause):
+        load_policy(tmp_path / "p.onnx")
+
+
+def test_memory_is_saved_restored_and_copied(tmp_path):
+    model = foreign_model(["n"])
+    model.graph.input.append(helper.make_tensor_value_info("h", TensorProto.FLOAT, ["n", 19]))
+    model.graph.output.append(helper.make_tensor_value_info("h_out", TensorProto.FLOAT, ["n", 19]))
+    model.graph.node.append(helper.make_node("Add", ["h", "y"], ["h_out"]))
+    onnx.save(model, tmp_path / "p.onnx")
+    policy, obs = load_policy(tmp_path / "p.onnx"), np.eye(69)[:2]
+    cleared = policy.get_state()
+    policy(obs)
+    saved, twin = policy.get_state(), copy.copy(policy)
+    policy.reset([True, False])
+    policy.set_state(saved)
+    for one in (policy, twin):
+        one(obs)
+        assert one.get_state()["h"] == pytest.approx(2 * WEIGHTS[:2])
+    policy.set_state(cleared)
+    policy(obs)
+    assert policy.get_state()["h"] == pytest.approx(WEIGHTS[:2])
+    for wrong in ({"c": saved["h"]}, {"h": saved["h"][:, :3]}):
+        with pytest.raises(InputError, match="saved"):
+            policy.set_state(wrong)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import torch
 from onnx import TensorProto, helper
 
 from humanoid_envs import InputError, evaluate, load_policy
+from humanoid_envs.scoring.calling import either_way
 from humanoid_envs.scoring.velocity import pooled
 
 TRACKS = {
@@ -87,3 +88,9 @@ def test_recurrent_state_goes_by_name_and_is_cleared_for_each_robot(tmp_path, ba
         policy(obs[0])
     policy.reset()
     assert policy(obs[0]).tolist() == [2]
+
+
+def test_module_acts_without_dropout_and_its_batch_norm_and_modes_stay():
+    module = torch.nn.Sequential(torch.nn.Dropout(), torch.nn.BatchNorm1d(3, eps=3.0), torch.nn.ReLU().eval())
+    assert either_way(module, (3,))(np.full((4, 3), 6, np.float32)).tolist() == [[3] * 3] * 4
+    assert [part.training for part in module] == [True, True, False] and not module[1].running_mean.any()
