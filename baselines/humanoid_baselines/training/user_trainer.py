@@ -117,7 +117,7 @@ class UserTrainer:
         if hasattr(self._own, "export"):
             self._call(self._own.export, path, metadata)
         else:
-            export_policy(self._policy, metadata["env_id"], path)
+            export_policy(self._policy, self._envs.env, path)
         if not path.is_file():
             raise InputError(f"{self._name}: export did not write {path}.")
 
