@@ -12,9 +12,9 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from humanoid_baselines.commands.output import print_phases, print_table
+from humanoid_envs.locomotion.schedule import DEFAULT_SCHEDULE
 from humanoid_envs.scoring.continual import control_scores, ranked_schedule, summarize
 from humanoid_envs.scoring.lifetime import Frozen, Lifetime
-from humanoid_envs.tasks.schedule import DEFAULT_SCHEDULE
 
 AGENT = "stream-fast"
 CHANGES = ("ice", "injured_leg", "backpack")

@@ -85,7 +85,7 @@ def ppo_update():
         recipe = load_recipe(name)
         config, envs = (
             recipe.ppo,
-            gym.make_vec(H1, recipe.num_envs, autoreset_mode="SameStep", **recipe.env_options()),
+            gym.make_vec(H1, recipe.num_envs, autoreset_mode="SameStep", **recipe.env),
         )
         ppo, rows = PPO(envs, config), recipe.num_envs * config.horizon // config.minibatches
         with torch.no_grad():

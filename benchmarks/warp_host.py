@@ -34,7 +34,7 @@ def on_device(function):
 
 
 def host_microseconds(recipe, walks):
-    options = {"autoreset_mode": "SameStep", "num_threads": 1} | load_recipe(recipe).env_options()
+    options = {"autoreset_mode": "SameStep", "num_threads": 1} | dict(load_recipe(recipe).env)
     envs, policy = (
         gym.make_vec("H1Velocity-v0", ROBOTS, backend="warp", device="cpu", **options),
         load_policy("h1-walk"),

@@ -5,23 +5,36 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from humanoid_envs.errors import InputError
-from humanoid_envs.registry import register
+from humanoid_envs.registry import register, register_built_in
 
 if TYPE_CHECKING:
-    from humanoid_envs.locomotion.reward_term import RewardTerm
+    from humanoid_envs.locomotion.conditions import Condition, Load
+    from humanoid_envs.locomotion.tables import EventTerm, ObservationTerm, RewardTerm, TerminationTerm
     from humanoid_envs.policies import load_policy, load_weights
     from humanoid_envs.scoring import evaluate
-    from humanoid_envs.tasks.conditions import Condition, Load
+    from humanoid_envs.tasks.task import Task
 
-__all__ = ["Condition", "InputError", "Load", "RewardTerm", "evaluate", "load_policy", "load_weights"]
+__all__ = [
+    "Condition",
+    "EventTerm",
+    "InputError",
+    "Load",
+    "ObservationTerm",
+    "RewardTerm",
+    "Task",
+    "TerminationTerm",
+    "evaluate",
+    "load_policy",
+    "load_weights",
+    "register",
+]
 
 _HOMES = {
-    "Condition": "tasks.conditions",
-    "Load": "tasks.conditions",
-    "RewardTerm": "locomotion.reward_term",
+    **dict.fromkeys(("Condition", "Load"), "locomotion.conditions"),
+    **dict.fromkeys(("EventTerm", "ObservationTerm", "RewardTerm", "TerminationTerm"), "locomotion.tables"),
+    **dict.fromkeys(("load_policy", "load_weights"), "policies"),
+    "Task": "tasks.task",
     "evaluate": "scoring",
-    "load_policy": "policies",
-    "load_weights": "policies",
 }
 
 
@@ -34,4 +47,4 @@ def __getattr__(name: str) -> Any:
 
 # onnxruntime sends usage data to its makers, unless it is told not to before it is first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-register()
+register_built_in()

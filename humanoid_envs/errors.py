@@ -10,12 +10,12 @@ class InputError(ValueError):
     """A mistake in what the user gave us. The command line shows it without a traceback."""
 
 
-def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+def unknown(kind: str, name: object, valid: Iterable[str], listed: bool = True) -> InputError:
     """The error for a name that does not exist: it suggests the nearest and lists the valid ones."""
     names = list(valid)
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return InputError(f"Unknown {kind} {name!r}.{hint} Valid: {', '.join(names) or 'none'}.")
+    return InputError(f"Unknown {kind} {name!r}.{hint}" + listed * f" Valid: {', '.join(names) or 'none'}.")
 
 
 def raised_in(what: str, error: Exception) -> InputError:

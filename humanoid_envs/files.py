@@ -1,9 +1,11 @@
 """Reading users' files within a size limit, and writing ours whole or not at all."""
 
 import os
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from humanoid_envs.errors import InputError
 
@@ -26,6 +28,17 @@ def read_text(path: Path, max_bytes: int) -> str:
         return read_bytes(path, max_bytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+@contextmanager
+def reading_toml(path: Path, max_bytes: int = 100_000) -> Iterator[dict[str, Any]]:
+    """A TOML file's content, for a block that may find it nested too deeply."""
+    try:
+        yield tomllib.loads(read_text(path, max_bytes))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply.") from None
 
 
 @contextmanager

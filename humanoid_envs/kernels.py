@@ -29,7 +29,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     if function is None:
         return partial(kernel, **options)
     compiled: Any = numba.njit(**options)(function)
-    if is_jitted(compiled):  # It is not under NUMBA_DISABLE_JIT.
+    if compiled is not function:  # It is the same under NUMBA_DISABLE_JIT.
         with suppress(RuntimeError):  # Numba finds no folder.
             compiled._cache = _Cache(function)
     return compiled

@@ -3,10 +3,14 @@
 import hashlib
 import importlib
 import importlib.util
+import pickle
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import cloudpickle
 
 from humanoid_envs.errors import InputError, raised_in, unknown
 
@@ -21,6 +25,21 @@ def load_object(reference: str) -> Any:
         own = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise unknown(f"name in {source},", name, own)
     return getattr(module, name)
+
+
+def anchored(reference: str, folder: Path = Path()) -> str:
+    """A reference whose file, if it names one, no longer depends on the working folder."""
+    source, _, name = reference.rpartition(":")
+    return f"{(folder / source).resolve()}:{name}" if source.endswith(".py") else reference
+
+
+def pickled_whole(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A `__reduce__` result that holds the code of lambdas and of users' files, which no other process can import."""
+    return _call_unpickled, (function, cloudpickle.dumps(arguments))
+
+
+def _call_unpickled(function: Callable[..., Any], arguments: bytes) -> Any:
+    return function(*pickle.loads(arguments))
 
 
 def _import(name: str) -> ModuleType:
@@ -39,6 +58,7 @@ def _run_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    cloudpickle.register_pickle_by_value(module)
     try:
         spec.loader.exec_module(module)
     except Exception as error:

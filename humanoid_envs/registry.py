@@ -1,37 +1,107 @@
 """The env ids. A change to a task's physics, observation or reward takes a new version number."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.loading import load_object
+
+TABLES = ("observations", "rewards", "terminations", "events")
+
 
 class Entry(NamedTuple):
-    """Where a task is, so that registering it imports nothing."""
+    """What an env id stands for. Ours name their task, so that registering them imports nothing."""
 
-    task: str
+    task: Any  # A `Task` class, or `module:name`.
     max_episode_steps: int | None
-    summary: str
+    summary: str = ""
+    options: Mapping[str, Any] = {}
+
+    def load(self) -> Any:
+        return load_object(self.task) if isinstance(self.task, str) else self.task
+
+    def built_in_id(self) -> str | None:
+        """The id of the built-in task that this one is, or derives from."""
+        ids = {entry.task: env_id for env_id, entry in TASKS.items()}
+        names = (f"{kind.__module__}:{kind.__name__}" for kind in self.load().__mro__)
+        return next((ids[name] for name in names if name in ids), None)
 
 
 TASKS = {
     "H1Velocity-v0": Entry(
         "humanoid_envs.tasks.velocity:VelocityTask", 1000, "An H1 follows a commanded speed and turn rate"
     ),
+    "HumanoidWalk-v0": Entry(
+        "humanoid_envs.tasks.walk:WalkTask", 1000, "Any biped strides at a commanded velocity"
+    ),
     "G1Continual-v0": Entry(
         "humanoid_envs.tasks.continual:ContinualTask", 1000, "A G1 walks forward while its world changes"
     ),
-    "H1House-v0": Entry("humanoid_envs.tasks.house:HouseTask", None, "Steer a walking H1 to a room"),
-    "H1HouseJoints-v0": Entry("humanoid_envs.tasks.house:HouseJointsTask", None, "The same, joint by joint"),
+    "H1House-v0": Entry("humanoid_envs.tasks.house.task:HouseTask", None, "Steer a walking H1 to a room"),
+    "H1HouseJoints-v0": Entry(
+        "humanoid_envs.tasks.house.task:HouseJointsTask", None, "The same, joint by joint"
+    ),
 }
 
 
-def register() -> None:
-    """Make the ids known to `gymnasium.make` and `gymnasium.make_vec`."""
+def register(env_id: str, base: Any, **options: Any) -> None:
+    """Make an env id of your own: another id with these options as its defaults, or a `Task` class."""
+    from humanoid_envs.tasks.task import Task
+
+    if env_id in TASKS:
+        raise InputError(f"{env_id} is built in. Choose another id, such as 'My{env_id}'.")
+    if not isinstance(base, str) and not (isinstance(base, type) and issubclass(base, Task)):
+        raise InputError(f"The base of {env_id} is an env id or a subclass of Task, got {base!r:.80}.")
+    entry = find(base) if isinstance(base, str) else Entry(base, 1000)
+    limit = options.pop("max_episode_steps", entry.max_episode_steps)
+    entry = Entry(entry.task, None if limit == -1 else limit, options=with_options(entry.options, options))
+    entry.load().CONFIG.parse(entry.options, env_id)
+    gym.registry.pop(env_id, None)  # A file that registers an id may be run twice.
+    try:
+        # The spec carries the entry, so that it reaches the processes of an AsyncVectorEnv.
+        _tell_gymnasium(env_id, entry, registered=entry)
+    except gym.error.Error as error:
+        raise InputError(f"{env_id!r} cannot be registered: {error}") from None
+
+
+def find(env_id: str) -> Entry:
+    """The entry of a built-in id, or of one that `register` has made."""
+    entries = TASKS | {
+        key: spec.kwargs["registered"] for key, spec in gym.registry.items() if "registered" in spec.kwargs
+    }
+    name = env_id.removeprefix("humanoid_envs:")
+    if name not in entries:
+        raise unknown("env", env_id, entries)
+    return entries[name]
+
+
+def with_options(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """Options with others laid over them. Tables of terms and `commands` are merged, and the rest replaced."""
+    from humanoid_envs.locomotion.tables import overlay
+
+    merged = {**below, **above}
+    for key in below.keys() & above.keys():
+        if isinstance(below[key], Mapping) and isinstance(above[key], Mapping):
+            if key in TABLES:
+                merged[key] = overlay(below[key], above[key])
+            elif key == "commands":
+                merged[key] = {**below[key], **above[key]}
+    return merged
+
+
+def register_built_in() -> None:
+    """Make our ids known to `gymnasium.make` and `gymnasium.make_vec`."""
     for env_id, entry in TASKS.items():
-        gym.register(
-            env_id,
-            entry_point="humanoid_envs.adapters.env:HumanoidEnv",
-            vector_entry_point="humanoid_envs.adapters.vector:HumanoidVectorEnv",
-            max_episode_steps=entry.max_episode_steps,
-            kwargs={"env_id": env_id},
-        )
+        _tell_gymnasium(env_id, entry)
+
+
+def _tell_gymnasium(env_id: str, entry: Entry, **kwargs: Any) -> None:
+    gym.register(
+        env_id,
+        entry_point="humanoid_envs.adapters.env:HumanoidEnv",
+        vector_entry_point="humanoid_envs.adapters.vector:HumanoidVectorEnv",
+        max_episode_steps=entry.max_episode_steps,
+        kwargs={"env_id": env_id, **kwargs},
+    )

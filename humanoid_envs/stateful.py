@@ -1,7 +1,8 @@
 """Saving and restoring everything that changes, as a flat dict of plain arrays."""
 
+import json
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +20,11 @@ def section(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     """The inverse of `prefixed`; other arrays are left out."""
     start = f"{prefix}."
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+
+
+def as_bytes(value: Any) -> np.ndarray:
+    """Plain values as an array of their JSON."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
 
 
 def restore(target: np.ndarray, arrays: Mapping[str, np.ndarray], name: str) -> None:

@@ -22,7 +22,7 @@ from humanoid_envs.adapters.shared import map_obs
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import atomic
 from humanoid_envs.policies import OnnxPolicy
-from humanoid_envs.scoring.calling import evaluating
+from humanoid_envs.policies.modules import evaluating
 
 OPSET = 18  # The lowest that torch's exporter writes.
 TOLERANCE = 1e-3

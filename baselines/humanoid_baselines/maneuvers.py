@@ -40,7 +40,7 @@ def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
         list(hold(command, SETTLING_STEPS))
         return hold(command, MEASURED_STEPS)
 
-    gait = GaitMeter(envs.task.robots.state, state.robot)
+    gait = GaitMeter(state)
     for _ in settled((0.5, 0, 0)):
         gait.add(~falls)
     for stopped in range(1, 2 * ROBOTS):  # One by one, so that the stops come all through the stride.

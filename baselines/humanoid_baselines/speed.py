@@ -31,13 +31,13 @@ def measure(env_id: str, interface: str, robots: int, threads: int, seconds: flo
     """
     native, step = _open(env_id, interface, robots, threads)
     task, repeat = native.task, round(native.dt / CONTROL_DT)
-    for n in range(SAMPLE_STEPS // repeat if task.robots.count < SAMPLE else 0):
+    for n in range(SAMPLE_STEPS // repeat if task.robots.num_envs < SAMPLE else 0):
         step(n)  # A few robots use other compiled code than the sample did.
     calls, steps, env_time, bare_time, simulator = 0, 0, 0.0, 0.0, None
     while env_time < seconds:
         if task.robots.simulator is not simulator:  # A house's pool of boxes may grow.
             simulator = task.robots.simulator
-            bare = Batch(simulator.model, simulator.count, simulator.threads)
+            bare = Batch(simulator.model, simulator.num_envs, simulator.threads)
         bare.state[:] = simulator.batch.state
         for name, values in simulator.changes.items():
             bare.expand(name)[:] = values

@@ -1,5 +1,7 @@
 """A task as a `gymnasium.Env`: a batch of one."""
 
+import inspect
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +10,7 @@ import numpy as np
 import humanoid_envs.adapters.infos  # noqa: F401  (For Gymnasium's array conversions.)
 from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
 from humanoid_envs.errors import InputError
+from humanoid_envs.physics.scene import CONTROL_DT
 
 
 class _UnexpectedKeyword(InputError, TypeError):
@@ -23,9 +26,10 @@ class HumanoidEnv(TaskAdapter, gym.Env):
     def __init__(self, env_id: str, **options: Any) -> None:
         if "frameskip" in options:
             raise _UnexpectedKeyword(f"{env_id} got an unexpected keyword argument 'frameskip'")
-        super().__init__(env_id, count=1, threads=1, **options)
+        super().__init__(env_id, num_envs=1, threads=1, **options)
         self.observation_space, self.action_space = self.task.observation_space, self.task.action_space
         self._all = np.ones(1, bool)
+        self._restored = False  # Whether `set_state` has come since the last step.
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         self.task.check_options(options or {})
@@ -38,6 +42,8 @@ class HumanoidEnv(TaskAdapter, gym.Env):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         task = self.task
+        if self._restored:
+            self._set_time_limits()
         step = task.step(as_action(action, task.action_space.shape)[None], self._all)
         terminated = step.terminated.item()
         info = self._info()
@@ -49,6 +55,21 @@ class HumanoidEnv(TaskAdapter, gym.Env):
 
     def _info(self) -> dict[str, Any]:
         return {key: value.item() if value.ndim == 1 else value[0] for key, value in self.task.info().items()}
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        super().set_state(saved)
+        self._restored = True
+
+    def _set_time_limits(self) -> None:
+        """`gymnasium.make` keeps the count of steps in a wrapper, which an env can reach only as its caller."""
+        self._restored, frame = False, inspect.currentframe()
+        elapsed = round(self.state.episode_steps[0] * CONTROL_DT / self.dt)
+        while frame := frame and frame.f_back:
+            if (
+                frame.f_code is gym.wrappers.TimeLimit.step.__code__
+                and frame.f_locals["self"].unwrapped is self
+            ):
+                frame.f_locals["self"]._elapsed_steps = elapsed
 
     def render(self) -> Any:
         return self._draw()

@@ -39,7 +39,7 @@ class Info(dict[str, Any]):
 
 def introduce_to_torch() -> None:
     """The benchmark imports no torch. Whoever reads `info` with it has done so by the time of a reset."""
-    if "torch" in sys.modules:
+    if sys.modules.get("torch"):
         _register()
 
 

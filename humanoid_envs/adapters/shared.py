@@ -1,6 +1,5 @@
 """What the single and the vector env have in common: the task inside, and the ways to reach it."""
 
-import copy
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,23 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from humanoid_envs.errors import InputError, unknown
-from humanoid_envs.loading import load_object
-from humanoid_envs.locomotion.observations import Mirror
+from humanoid_envs.locomotion.mirrors import Mirror
+from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.state import State
-from humanoid_envs.registry import TASKS
-from humanoid_envs.stateful import Stateful
+from humanoid_envs.physics.guards import read_only, read_only_data
+from humanoid_envs.registry import Entry, find, with_options
+from humanoid_envs.stateful import Arrays, Stateful
 from humanoid_envs.tasks.task import Task
 
 if TYPE_CHECKING:
     from humanoid_envs.rendering.screen import Screen
 
 RENDER_MODES = ["rgb_array", "human"]
-
-
-def make_task(env_id: str, count: int, threads: int, options: Mapping[str, Any]) -> Task:
-    """The task behind an env id, with a user's options checked."""
-    task: type[Task] = load_object(TASKS[env_id].task)
-    return task(task.CONFIG.parse(options, env_id), count, threads)
 
 
 def map_obs(function: Callable[..., Any], *observations: Any) -> Any:
@@ -58,17 +52,21 @@ class TaskAdapter(Stateful):
     def __init__(
         self,
         env_id: str,
-        count: int,
+        num_envs: int,
         threads: int,
         render_mode: str | None = None,
         width: int = 640,
         height: int = 480,
+        registered: Entry | None = None,
         **options: Any,
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise unknown("render_mode", render_mode, RENDER_MODES)
         self.env_id, self.render_mode, self._frame_size = env_id, render_mode, (width, height)
-        self.task = make_task(env_id, count, threads, options)
+        entry = registered or find(env_id)
+        kind, self.base_env_id = entry.load(), entry.built_in_id()
+        config = kind.CONFIG.parse(with_options(entry.options, options), env_id)
+        self.task: Task = kind(config, num_envs, threads)
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": round(1 / self.task.dt)}
         self.divergences = 0  # Episodes that ended because the simulation blew up.
         self._screen: Screen | None = None
@@ -87,24 +85,32 @@ class TaskAdapter(Stateful):
         return self.task.dt
 
     @property
+    def physics(self) -> Physics:
+        """Each robot's live model fields and inputs: the same object that events get."""
+        return self.task.physics
+
+    @property
     def model(self) -> mujoco.MjModel:
-        """A copy of the (first) robot's model as it is now. Changing it does not change the env."""
-        return copy.copy(self.task.snapshot().model)
+        """A read-only copy of the (first) robot's model as it is now."""
+        return read_only(self.task.snapshot().model)
 
     @property
     def data(self) -> mujoco.MjData:
-        """A copy of the (first) robot's data as it is now, with the derived fields computed."""
-        return copy.copy(self.task.snapshot().data)
+        """A read-only copy of the (first) robot's data as it is now, with the derived fields computed."""
+        snapshot = self.task.snapshot()
+        return read_only_data(snapshot.model, snapshot.data)
 
     @property
     def state(self) -> State:
         """The live, read-only state that reward terms see."""
-        return self.task.rewards.state
+        return self.task.robots.view
 
     @property
     def mirrors(self) -> dict[str, Mirror]:
-        """Left-right mirror maps of the "observation", the "critic" view and the "action"."""
-        return self.task.observations.mirrors()
+        """Left-right mirror maps of the "observation", the "critic" view and the "action". None of them,
+        for a robot that is not symmetric.
+        """
+        return {} if self.task.robots.robot.mirror_joint is None else self.task.mirrors()
 
     @property
     def reward_weights(self) -> dict[str, float]:
@@ -127,18 +133,19 @@ class TaskAdapter(Stateful):
 
     def describe(self) -> dict[str, Any]:
         """What a policy file records, so that it can be run elsewhere."""
-        robot = self.task.robots.robot
         return {
             "env_id": self.env_id,
-            "robot": robot.name,
-            "joint_names": list(robot.joint_names),
-            "observation_layout": self.task.observations.layout,
-            "default_pose": robot.default_pose.tolist(),
-            "kp": robot.kp.tolist(),
-            "kd": robot.kd.tolist(),
+            "base_env_id": self.base_env_id,
+            **self.task.observations.describe(),
+            "observation_layout": self.task.layout,
+            "unobserved_terms": self.task.unobserved,
             "action_scale": self.task.action_scale,
             "control_dt": self.task.dt,
         }
+
+    def get_state(self) -> Arrays:
+        self.task.check_can_be_saved()
+        return super().get_state()
 
     def _report_divergence(self, terminated: np.ndarray) -> np.ndarray:
         diverged = terminated & self.task.robots.state["diverged"]

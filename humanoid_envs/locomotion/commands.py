@@ -1,19 +1,34 @@
 """Velocity commands: forward speed, sideways speed and turn rate, drawn at intervals or held."""
 
 import math
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import NonNegativeFloat
+from pydantic import AfterValidator, NonNegativeFloat
 
 from humanoid_envs.config import Config, PositiveRange, Range, Share
-from humanoid_envs.errors import InputError
+from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.locomotion.tables import as_curve, check_schedule
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Stateful
 
 _PLAN = np.dtype([("heading", "f8"), ("steps_left", "i8"), ("steering", "?"), ("held", "?")], align=True)
+
+
+SCHEDULED = ("forward", "sideways", "max_turn_rate")
+
+
+def _by_range(schedule: Any) -> dict[str, Any]:
+    schedules = dict(schedule) if isinstance(schedule, Mapping) else dict.fromkeys(SCHEDULED, schedule)
+    for name, points in schedules.items():
+        if name not in SCHEDULED:
+            raise unknown("range", name, SCHEDULED)
+        check_schedule(f"The schedule of {name}", points)
+    return schedules
 
 
 class CommandConfig(Config):
@@ -28,22 +43,25 @@ class CommandConfig(Config):
     stand_share: Share = 0.02  # Commands that are all zero.
     steady_turn_share: Share = 0.0  # Commands with a constant turn rate instead of a heading.
     on_spot_share: Share = 0.0  # Commands that only turn.
+    # (transitions, factor) pairs that multiply `forward`, `sideways` and `max_turn_rate`; or some for each, by name.
+    schedule: Annotated[Any, AfterValidator(_by_range)] = {}  # noqa: RUF012
 
 
 class Commands(Stateful):
-    """Keeps `state["command"]` up to date."""
+    """The event, at every step, that keeps `state.command` up to date."""
 
     STATE = ("plans",)
 
-    def __init__(self, config: CommandConfig, robots: Robots) -> None:
+    def __init__(self, config: CommandConfig, robots: Robots, skip_schedules: bool = False) -> None:
         self.config, self.robots = config, robots
-        self.plans = np.zeros(robots.count, _PLAN)
+        self.plans = np.zeros(robots.num_envs, _PLAN)
+        self._curves = {
+            name: as_curve(each, skip_schedules) for name, each in config.schedule.items() if each
+        }
 
-    def reset(self, mask: np.ndarray, held: np.ndarray | None = None) -> None:
-        """Draw the first commands of an episode, or take them from `held`, the result of `check`."""
+    def reset(self, mask: np.ndarray) -> None:
+        """Draw the first commands of an episode."""
         self._draw(mask)
-        if held is not None:
-            self.hold(held, mask)
 
     def check(self, command: ArrayLike) -> np.ndarray:
         """A user's command, for all robots or for each, as an array of shape (robots, 3)."""
@@ -51,35 +69,44 @@ class Commands(Stateful):
             values = np.asarray(command, float)
         except (TypeError, ValueError):
             values = np.empty(0)
-        if values.shape not in ((3,), (self.robots.count, 3)) or not np.isfinite(values).all():
+        if values.shape not in ((3,), (self.robots.num_envs, 3)) or not np.isfinite(values).all():
             raise InputError(
                 "A command is three finite numbers (forward, sideways, turn rate), "
                 f"for all robots or for each; got {command!r:.80}."
             )
-        return np.broadcast_to(values, (self.robots.count, 3))
+        return np.broadcast_to(values, (self.robots.num_envs, 3))
 
     def hold(self, command: np.ndarray, mask: np.ndarray | slice = slice(None)) -> None:
         """Keep robots on a command until their episode ends."""
         self.robots.state["command"][mask] = command[mask]
         self.plans["held"][mask] = True
 
-    def advance(self, active: np.ndarray) -> None:
+    def __call__(self, physics: Any, active: np.ndarray) -> None:
         """Move on by one control step."""
         if self._steer(active, 1):
             self._draw(active & (self.plans["steps_left"] <= 0) & ~self.plans["held"])
 
+    def _factor(self, name: str) -> float:
+        return (
+            float(np.interp(self.robots.transitions[0], *self._curves[name])) if name in self._curves else 1.0
+        )
+
     def _steer(self, mask: np.ndarray, steps: int) -> bool:
         config = self.config
-        return _steer(self.robots.state, self.plans, mask, steps, config.heading_gain, config.max_turn_rate)
+        limit = config.max_turn_rate * self._factor("max_turn_rate") if self._curves else config.max_turn_rate
+        return _steer(self.robots.records, self.plans, mask, steps, config.heading_gain, limit)
 
     def _draw(self, mask: np.ndarray) -> None:
-        config, share = self.config, (0.0, 1.0)
+        config = self.config
         turn = (-config.max_turn_rate, config.max_turn_rate)
-        draws = self.robots.streams.between(
-            mask, config.forward, config.sideways, turn, config.heading, config.seconds, share, share, share
+        ranges = np.array(
+            [config.forward, config.sideways, turn, config.heading, config.seconds, *[(0, 1)] * 3]
         )
+        if self._curves:
+            ranges[:3] *= [[self._factor(name)] for name in SCHEDULED]
+        draws = ranges[:, 0] + (ranges[:, 1] - ranges[:, 0]) * self.robots.streams.unit(mask, len(ranges))
         shares = config.stand_share, config.steady_turn_share, config.on_spot_share
-        _plan(self.robots.state, self.plans, mask.nonzero()[0], draws, *shares, CONTROL_DT)
+        _plan(self.robots.records, self.plans, mask.nonzero()[0], draws, *shares, CONTROL_DT)
         self._steer(mask, 0)
 
 

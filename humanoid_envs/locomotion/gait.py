@@ -4,15 +4,9 @@ import numpy as np
 
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.locomotion.terms import feet_slide
-from humanoid_envs.robots import Robot
 
-JOINT_GROUPS = {
-    "hip": ".*_hip_(yaw|roll)",
-    "arm": ".*_(shoulder_.*|elbow)",
-    "torso": "torso",
-    "ankle": ".*_ankle",
-}
-STRIDING_SPEED = 0.3  # m/s; swings count at commands above this.
+GROUPS = ("hip", "arm", "torso", "ankle")  # Of joints, whose deviation is measured.
+STRIDING_SPEED = 0.3  # m/s for the H1; swings count at commands above this.
 ACTION_UNIT = 0.5  # rad
 
 
@@ -29,9 +23,9 @@ def wobble(state: State) -> np.ndarray:
 class GaitMeter:
     """Means of the gait measures over the steps that it is shown."""
 
-    def __init__(self, records: np.ndarray, robot: Robot) -> None:
-        self._records, self._state = records, State(records, robot)
-        self._groups = {name: robot.joints(pattern) for name, pattern in JOINT_GROUPS.items()}
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._groups = {name: joints for name in GROUPS if len(joints := state.robot.groups[name])}
         self._sums: dict[str, np.ndarray] = {}
 
     def add(self, counted: np.ndarray) -> None:
@@ -42,7 +36,7 @@ class GaitMeter:
             "velocity_error": state.velocity_error,
             "turn_error": state.turn_error,
             "tilt_deg": tilt_deg(state),
-            "foot_slide": feet_slide(self._records),
+            "foot_slide": feet_slide(state),
             "wobble": wobble(state),
             "action_change": np.abs(state.action - state.last_action).mean(axis=1) / ACTION_UNIT,
             **{
@@ -51,7 +45,7 @@ class GaitMeter:
             },
         }
         samples = {name: values[counted] for name, values in measures.items()}
-        striding = np.hypot(state.command[:, 0], state.command[:, 1]) > STRIDING_SPEED
+        striding = np.hypot(state.command[:, 0], state.command[:, 1]) > STRIDING_SPEED * state.robot.scale
         swings = state.swing_time[counted & striding]
         samples["swing_time"] = swings[swings > 0]
         for name, values in samples.items():
@@ -63,4 +57,5 @@ class GaitMeter:
 
     def means(self) -> dict[str, float | None]:
         """Each measure's mean, or None if it never had a sample."""
-        return {name: float(total / count) if count else None for name, (total, count) in self._sums.items()}
+        means = {name: float(total / count) if count else None for name, (total, count) in self._sums.items()}
+        return means | {key: None for name in GROUPS if (key := f"{name}_deviation") not in means}

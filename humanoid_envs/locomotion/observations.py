@@ -1,119 +1,254 @@
-"""What a policy sees. Sizes, noise and mirror maps all derive from the tables here."""
+"""What a policy sees: a table of terms, with their noise and history. Sizes and mirror maps derive from it."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.kernels import kernel
+from humanoid_envs.locomotion.calls import Call, Table
+from humanoid_envs.locomotion.mirrors import Mirror, joined, mirror_of
 from humanoid_envs.locomotion.robots import Robots
-from humanoid_envs.robots import Robot
-
-
-class Field(NamedTuple):
-    """A field of the state, as it is observed."""
-
-    name: str
-    noise: float  # Uniform, plus or minus this.
-    mirror: tuple[int, ...] | str  # The signs of its left-right mirror image, or "joints" or "feet".
-
-
-class Mirror(NamedTuple):
-    """The left-right mirror image of a vector x is `sign * x[source]`."""
-
-    source: np.ndarray
-    sign: np.ndarray
-
-
-ACTION = Field("action", 0.0, "joints")
-BODY = (
-    Field("lin_vel", 0.1, (1, -1, 1)),
-    Field("ang_vel", 0.2, (-1, 1, -1)),
-    Field("gravity", 0.05, (1, -1, 1)),
-    Field("command", 0.0, (1, -1, -1)),
-    Field("joint_offset", 0.01, "joints"),
-    Field("joint_vel", 1.5, "joints"),
-    ACTION,
-)
-GAIT_CLOCK = Field("gait_clock", 0.0, (-1, -1))  # The other foot's turn comes half a period later.
-CRITIC_EXTRAS = tuple(
-    Field(name, 0.0, "feet") for name in ("foot_down", "air_time", "contact_time", "foot_height")
-)
+from humanoid_envs.locomotion.state import JOINT_FIELDS, State
+from humanoid_envs.locomotion.streams import draw
+from humanoid_envs.locomotion.tables import ObservationTerm
 
 LIMIT = 1e6  # Observations have no natural bounds, and the state stays well inside this one.
+MAX_SIZE = 1_000_000  # Of one robot's observation, with its history.
 
 
-def mirror_of(fields: Sequence[Field], robot: Robot) -> Mirror:
-    """The mirror map of the fields, side by side."""
-    named: dict[str, Any] = {"joints": (robot.mirror_joint, robot.mirror_sign), "feet": ((1, 0), (1, 1))}
-    indices: list[int] = []
-    signs: list[float] = []
-    for field in fields:
-        rule = field.mirror
-        index, sign = named[rule] if isinstance(rule, str) else (range(len(rule)), rule)
-        indices += [len(signs) + i for i in index]
-        signs += list(sign)
-    return Mirror(np.array(indices), np.array(signs, np.float32))
+@dataclass(frozen=True)
+class Field:
+    """The term that is a field of the state. Of one with an entry for each joint, it takes the driven ones."""
+
+    name: str
+    sensed: str = ""  # The field that the actor gets instead.
+
+    def __call__(self, state: State) -> np.ndarray:
+        return state[self.name]
 
 
-class Observations:
-    """Reads a table of fields from the state into float32 rows."""
+@dataclass(frozen=True)
+class GaitClock(Field):
+    """The sine, then the cosine, of 2 pi t / `period`, from the episode's start."""
 
-    def __init__(self, fields: Sequence[Field], robots: Robots, noisy: bool) -> None:
-        self.fields, self.robots, self.noisy = tuple(fields), robots, noisy
-        record = robots.state.dtype
-        self.layout = {field.name: record[field.name].shape[0] for field in fields}
-        self._columns, self._critic_columns = (
-            _columns(record, each) for each in (self.fields, self.fields + CRITIC_EXTRAS)
-        )
-        self._noise = np.repeat([field.noise for field in fields], list(self.layout.values()))
-        self.size = len(self._columns)
+    def __call__(self, state: State, period: float = 0.0) -> np.ndarray:
+        return state[self.name]
 
-    def __call__(self, mask: np.ndarray, others: bool = True) -> np.ndarray:
-        """A new array of shape (robots, size). Robots outside `mask` get no noise, or without `others`, zeros."""
-        robots = self.robots
-        draws = robots.streams.unit(mask, self.size if self.noisy else 0)
-        return _gather(robots.state.view(np.float64), self._columns, self._noise, draws, mask, others)
 
-    def for_critic(self) -> np.ndarray:
-        """The same fields without noise, then each foot's contact, timers and height."""
-        state = self.robots.state
-        nobody, no_draws = np.zeros(len(state), bool), np.empty((0, 0))
-        rows = _gather(state.view(np.float64), self._critic_columns, self._noise, no_draws, nobody, True)
-        rows[:, self.size : self.size + 2] = state["foot_down"]  # The one field that is not of floats.
-        return rows
+def _field(name: str, noise: float, mirror: Any, frame: str, unit: str, sensed: str = "") -> ObservationTerm:
+    return ObservationTerm(Field(name, sensed), noise, mirror, frame=frame, unit=unit)
+
+
+def gait_clock(period: float) -> dict[str, ObservationTerm]:
+    """A table of that term alone. In a mirror, the other foot's turn comes half a period later."""
+    term = ObservationTerm(
+        GaitClock("gait_clock"), mirror=-1, params={"period": period}, frame="none", unit="1"
+    )
+    return {"gait_clock": term}
+
+
+BODY = {
+    "lin_vel": _field("lin_vel", 0.1, (1, -1, 1), "base", "m/s"),
+    "ang_vel": _field("ang_vel", 0.2, (-1, 1, -1), "base", "rad/s"),
+    "gravity": _field("gravity", 0.05, (1, -1, 1), "base", "1"),
+    "command": _field("command", 0.0, (1, -1, -1), "level", "m/s, m/s, rad/s"),
+    "joint_offset": _field("joint_offset", 0.01, "joints", "joint", "rad", sensed="encoder_offset"),
+    "joint_vel": _field("joint_vel", 1.5, "joints", "joint", "rad/s"),
+    "action": _field("action", 0.0, "joints", "joint", "rad"),
+}
+FEET = {
+    name: replace(_field(name, 0.0, "feet", "world", unit), critic_only=True)
+    for name, unit in (("foot_down", "1"), ("air_time", "s"), ("contact_time", "s"), ("foot_height", "m"))
+}
+BUILT_IN = BODY | gait_clock(0.8) | FEET
+
+_COLUMN = np.dtype(
+    [("source", "i8"), ("noise", "f8")]
+)  # Sources from 0 up are in the record; ~k is `extra`'s k.
+
+
+def quiet(terms: Mapping[str, ObservationTerm]) -> dict[str, ObservationTerm]:
+    """The terms without their noise."""
+    return {name: replace(term, noise=0.0) for name, term in terms.items()}
+
+
+class Observations(Table):
+    """Keeps each robot's latest `history` frames, oldest first, and the critic's view of the present.
+
+    The critic gets the actor's terms without noise or bias, and then its own.
+    """
+
+    def __init__(
+        self,
+        terms: Mapping[str, ObservationTerm],
+        robots: Robots,
+        history: int = 1,
+        critic: bool = False,
+        order: Sequence[str] = (),
+    ) -> None:
+        for name in order:
+            if name not in terms:
+                raise unknown("term in observation_order,", name, terms)
+        seen = [name for name in dict.fromkeys([*order, *terms]) if not terms[name].critic_only]
+        if not seen:
+            raise InputError("The observation has no terms left.")
+        super().__init__({name: terms[name] for name in dict.fromkeys([*seen, *terms])}, robots)
+        self.history, self.has_critic = history, critic
+        self._in_python: list[tuple[Call, tuple[int, ...], slice]] = []
+        sources = {name: self._sources(name, name in seen or critic) for name in self.names}
+        self.sizes = {name: len(true) for name, (true, _) in sources.items()}
+        self.layout = {name: self.sizes[name] for name in seen}  # Of one frame.
+        self.size = history * sum(self.layout.values())
+        if self.size > MAX_SIZE:
+            raise InputError(f"An observation has up to {MAX_SIZE:,} numbers, got {self.size:,}.")
+        self._actor = np.array([(k, terms[name].noise) for name in seen for k in sources[name][1]], _COLUMN)
+        self._critic = np.array([(k, 0.0) for true, _ in sources.values() for k in true], _COLUMN)
+        self._noisy = bool(self._actor["noise"].any())
+        self._extra = np.zeros((robots.num_envs, self._in_python[-1][2].stop if self._in_python else 0))
+        self.frames = np.zeros((robots.num_envs, self.size), np.float32)
+        self.critic_view = np.zeros((robots.num_envs, len(self._critic) * critic), np.float32)
+        self.STATE = ("frames",) if history > 1 else ()  # type: ignore[misc]
+
+    def _sources(self, name: str, needed: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Where a term's true values are, and where those that the actor gets."""
+        call, robots = self.calls[name], self.robots
+        field = call.function
+        if isinstance(field, GaitClock):
+            robots.run_gait_clock(float(call.params["period"]))
+        if isinstance(field, Field) and robots.state[field.name].dtype == np.float64:
+            entries = (
+                robots.driven if field.name in JOINT_FIELDS else np.arange(robots.state[field.name][0].size)
+            )
+            return robots.column(field.name) + entries, robots.column(field.sensed or field.name) + entries
+        shape = self._probe(call)
+        start = self._in_python[-1][2].stop if self._in_python else 0
+        columns = slice(start, start + math.prod(shape[1:]))
+        if needed:
+            self._in_python.append((call, shape, columns))
+        return (~np.arange(columns.start, columns.stop),) * 2
+
+    def _probe(self, call: Call) -> tuple[int, ...]:
+        """The shape that a term returns. It does not remember this call."""
+        saved = call.memory.get_state() if call.memory else {}
+        if call.has_history:
+            call.reset(np.ones(self.robots.num_envs, bool))
+        with np.errstate(all="ignore"):
+            shape = call.values(None).shape
+        if call.memory:
+            call.memory.set_state(saved)
+        if len(shape) not in (1, 2) or shape[0] != self.robots.num_envs or 0 in shape:
+            raise InputError(
+                f"{call.label} must return shape (robots,) or (robots, n), "
+                f"but for {self.robots.num_envs} robots returned shape {shape}."
+            )
+        return shape
+
+    def __call__(self, mask: np.ndarray, first: bool = False) -> np.ndarray:
+        """A new array of shape (robots, size), with a new frame for the robots in `mask`.
+
+        An episode's `first` frame fills its whole history.
+        """
+        robots, extra = self.robots, self._extra
+        for call, shape, columns in self._in_python:
+            values = _values_for(call, mask, shape) if call.has_history else call.values(shape)
+            extra[:, columns] = values.reshape(len(mask), -1)
+        numbers, counters = robots.numbers, robots.streams.counters
+        sound = _observe(numbers, extra, self._actor, mask, first, self._noisy, counters, self.frames)
+        if self.has_critic:
+            sound &= _observe(numbers, extra, self._critic, mask, True, False, counters, self.critic_view)
+        if not sound:
+            robot, column = np.argwhere(~(np.abs(extra) <= LIMIT) & mask[:, None])[0]
+            call = next(call for call, _, columns in self._in_python if column < columns.stop)
+            raise InputError(
+                f"{call.label} returned {extra[robot, column]} for robot {robot}: it must be within {LIMIT:,.0f} of 0."
+            )
+        return self.frames.copy()
 
     def mirrors(self) -> dict[str, Mirror]:
-        """The mirror maps of the observation, the critic's view and the action."""
-        tables = {"observation": self.fields, "critic": self.fields + CRITIC_EXTRAS, "action": (ACTION,)}
-        return {name: mirror_of(fields, self.robots.robot) for name, fields in tables.items()}
+        """The mirror maps of the observation and the action; and of the critic's view, if all its terms have one."""
+        maps = {"observation": joined([self.mirror(name) for name in self.layout] * self.history)}
+        if all(term.mirror is not None for term in self.terms.values()):
+            maps["critic"] = joined([self.mirror(name) for name in self.names])
+        return maps | {"action": mirror_of("The action", "joints", len(self.robots.driven), self.robots)}
+
+    def mirror(self, name: str) -> Mirror:
+        return mirror_of(self.calls[name].label, self.terms[name].mirror, self.sizes[name], self.robots)
+
+    def describe(self) -> dict[str, Any]:
+        """What a policy file records of what it observes and drives."""
+        robot, terms = self.robots.robot, {name: self.terms[name] for name in self.layout}
+        return {
+            "robot": robot.name,
+            "joint_names": list(robot.joint_names),
+            "action_joints": [robot.joint_names[joint] for joint in self.robots.driven],
+            "observation_layout": self.layout,
+            "observation_terms": {
+                name: {"frame": term.frame, "unit": term.unit, "built_in": is_built_in(name, term)}
+                for name, term in terms.items()
+            },
+            "history": self.history,
+            "gait_period": self.robots.gait_period if "gait_clock" in terms else None,
+            "default_pose": robot.default_pose.tolist(),
+            "kp": robot.kp.tolist(),
+            "kd": robot.kd.tolist(),
+            "torque_limit": robot.torque_limit.tolist(),
+            **({} if robot.shipped else {"robot_description": robot.as_json()}),
+        }
 
 
-def _columns(record: np.dtype, fields: Sequence[Field]) -> np.ndarray:
-    """Where the fields' values are, in a record seen as float64. Unsigned indices need no check for a sign."""
-    offsets = {name: entry[1] // 8 for name, entry in (record.fields or {}).items()}
-    offsets["foot_down"] = 0  # Any will do: `for_critic` fills these in.
-    return np.concatenate([offsets[f.name] + np.arange(record[f.name].shape[0]) for f in fields]).astype(
-        np.uint32
-    )
+def is_built_in(name: str, term: ObservationTerm) -> bool:
+    """Whether a term is the one that its name alone gives."""
+    return term.is_ours and getattr(term.function, "name", None) == name
+
+
+def _values_for(call: Call, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The values of a term with history. It does not move on for the robots outside `mask`, as they did not."""
+    if mask.all():
+        return call.values(shape)
+    kept = vars(call.function)
+    before = {
+        name: each[~mask] for name, each in kept.items() if _is_own(each) and each.shape[:1] == mask.shape
+    }
+    values = call.values(shape).copy()
+    for name, rows in before.items():
+        kept[name] = np.array(kept[name])  # It may now be a view of the state.
+        kept[name][~mask] = rows
+    return values
+
+
+def _is_own(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.flags.writeable
 
 
 @kernel
-def _gather(
+def _observe(
     numbers: np.ndarray,
+    extra: np.ndarray,
     columns: np.ndarray,
-    noise: np.ndarray,
-    draws: np.ndarray,
     mask: np.ndarray,
-    others: bool,
-) -> np.ndarray:
-    records = numbers.reshape(len(mask), -1)
-    rows = np.zeros((len(mask), len(columns)), np.float32)
+    first: bool,
+    noisy: bool,
+    counters: np.ndarray,
+    frames: np.ndarray,
+) -> bool:
+    """Add a frame for the robots in `mask`. False if a value in `extra` is not within the limit."""
+    size, sound = len(columns), True
+    newest = frames.shape[1] - size
     for i in range(len(mask)):
-        if mask[i] and draws.shape[1] > 0:
-            for j in range(len(columns)):
-                rows[i, j] = records[i, columns[j]] + noise[j] * (2 * draws[i, j] - 1)
-        elif mask[i] or others:
-            for j in range(len(columns)):
-                rows[i, j] = records[i, columns[j]]
-    return rows
+        if not mask[i]:
+            continue
+        row = frames[i]
+        for j in range(0 if first else newest):
+            row[j] = row[j + size]
+        for j in range(size):
+            source = columns[j]["source"]
+            number = numbers[i, source] if source >= 0 else extra[i, ~source]
+            sound &= source >= 0 or abs(number) <= LIMIT
+            row[newest + j] = number + columns[j]["noise"] * (2 * draw(counters, i) - 1) if noisy else number
+        for j in range(newest - 1 if first else -1, -1, -1):
+            row[j] = row[j + size]
+    return sound

@@ -1,20 +1,27 @@
-"""What is known about each robot: one record a robot, read by rewards, observations and measures."""
+"""What is known about each robot: one record a robot, which every term reads."""
 
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from humanoid_envs.errors import unknown
+from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.robots import Robot
 
 Fields = tuple[tuple[Any, ...], ...]  # Each as `np.dtype` takes it: name, type and perhaps shape.
 
+JOINT_FIELDS = (
+    *("joint_pos", "joint_offset", "joint_vel", "joint_acc", "joint_torque"),
+    *("encoder_offset", "action", "last_action"),
+)
+SETTINGS = ("down_world", "action_delay", "encoder_bias")  # They come last, and a reset leaves them.
+JOINT_BLOCK = 32  # Room for joints comes in blocks, so that a new robot needs no new kernels.
+
 
 @cache
-def state_dtype(joints: int, extra: Fields = ()) -> np.dtype:
-    """The record, then a task's own fields. `docs/rewards.md` gives each field's meaning, frame and unit."""
+def record_dtype(joints: int, extra: Fields = ()) -> np.dtype:
+    """The record that kernels see, with a task's `extra` fields. `docs/state.md` gives their meanings."""
+    room = (-(-joints // JOINT_BLOCK) * JOINT_BLOCK,)
     return np.dtype(
         [
             ("base_pos", "f8", 3),
@@ -30,9 +37,7 @@ def state_dtype(joints: int, extra: Fields = ()) -> np.dtype:
             ("velocity_error", "f8"),
             ("turn_error", "f8"),
             ("gait_clock", "f8", 2),
-            *[(f"joint_{name}", "f8", (joints,)) for name in ("pos", "offset", "vel", "acc", "torque")],
-            ("action", "f8", (joints,)),
-            ("last_action", "f8", (joints,)),
+            *[(name, "f8", room) for name in JOINT_FIELDS],
             ("foot_pos_world", "f8", (2, 3)),
             ("foot_vel_world", "f8", (2, 3)),
             ("foot_height", "f8", 2),
@@ -43,45 +48,76 @@ def state_dtype(joints: int, extra: Fields = ()) -> np.dtype:
             ("air_steps", "i8", 2),
             ("contact_steps", "i8", 2),
             ("links_down", "i8"),
+            ("self_contacts", "i8"),
             ("episode_steps", "i8"),
             ("foot_down", "u1", 2),  # Numba rejects a field that is an array of booleans.
             ("trunk_down", "?"),
             ("fell", "?"),
             ("diverged", "?"),
             *extra,
+            ("down_world", "f8", 3),
+            ("action_delay", "f8"),
+            ("encoder_bias", "f8", room),
         ],
         align=True,
     )
 
 
+@cache
+def state_dtype(joints: int, extra: Fields = ()) -> np.dtype:
+    """The same bytes, without the room for other joints."""
+    padded: Any = record_dtype(joints, extra)
+    by_joint = (*JOINT_FIELDS, "encoder_bias")
+    return np.dtype(
+        {
+            "names": padded.names,
+            "formats": [("f8", (joints,)) if name in by_joint else padded[name] for name in padded.names],
+            "offsets": [padded.fields[name][1] for name in padded.names],
+            "itemsize": padded.itemsize,
+            "aligned": True,
+        }
+    )
+
+
+def select_joints(robot: Robot, given: Any) -> np.ndarray:
+    """Indices of the joints of a group such as "legs", of those that a pattern matches, or of a list of names."""
+    if isinstance(given, str):
+        return robot.groups[given].copy() if given in robot.groups else robot.joints(given)
+    if not isinstance(given, list | tuple) or not given or not all(isinstance(name, str) for name in given):
+        raise InputError(f'Joints are a pattern, such as ".*_knee", or a list of names; got {given!r:.80}.')
+    for name in given:
+        if name not in robot.joint_names:
+            raise unknown("joint", name, robot.joint_names)
+        if given.count(name) > 1:
+            raise InputError(f"Joint {name!r} is named twice.")
+    return np.array([robot.joint_names.index(name) for name in given])
+
+
 class State:
     """A batch's records as named, read-only arrays, robots first. They are live: copy what you keep."""
 
-    def __init__(self, records: np.ndarray, robot: Robot) -> None:
-        self._records, self._joints = records, cache(robot.joints)
-        self.robot = robot
+    def __init__(self, records: np.ndarray, robot: Robot, padded: np.ndarray | None = None) -> None:
+        self.records, self.robot = records, robot
+        self.padded = records if padded is None else padded  # What kernels are compiled for already.
+        self._joints = cache(partial(select_joints, robot))
         for name in records.dtype.names or ():
             view = records[name].view(bool) if records[name].dtype == np.uint8 else records[name]
             view.flags.writeable = False
             setattr(self, name, view)
 
     def joints(self, pattern: str | np.ndarray) -> np.ndarray:
-        """Indices of the joints whose whole name matches a regular expression. Indices pass through."""
+        """Indices of a group's joints, or of those whose whole name matches a regular expression."""
         return self._joints(pattern).copy() if isinstance(pattern, str) else pattern
 
     def __len__(self) -> int:
-        return len(self._records)
+        return len(self.records)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return getattr(self, name)
 
-    def __iter__(self) -> Iterator[np.void]:
-        """The records, so that a compiled term also runs with compilation turned off."""
-        return iter(self._records)
-
     def __getattr__(self, name: str) -> np.ndarray:
-        fields = () if name.startswith("_") else self._records.dtype.names or ()
-        raise AttributeError(str(unknown("state field", name, fields)))
+        fields = self.records.dtype.names if "records" in vars(self) else None
+        raise AttributeError(str(unknown("state field", name, fields or ())))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return State, (self._records, self.robot)
+        return State, (self.records, self.robot)

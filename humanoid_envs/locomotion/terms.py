@@ -1,190 +1,260 @@
-"""The built-in reward terms. Each takes a batch's state and returns one number a robot.
+"""The reward and termination terms of the published tasks. Names follow Isaac Lab's where the meaning does.
 
-A term knows neither its weight nor the time step. Names follow Isaac Lab's where the meaning does.
+They run at every step of every env, and with one robot a NumPy call for each would cost a third of the
+physics. So each is written for one robot's record, and a table runs all of its own in one compiled call.
+From outside they are like any term: `feet_slide(state)` gives one number a robot.
 """
 
+# ruff: noqa: E701
+import functools
+import inspect
 import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from humanoid_envs.kernels import kernel
+from humanoid_envs.locomotion.state import State
+from humanoid_envs.robots import Robot
+
+MAX_JOINTS = 128
+CALL = np.dtype(  # A term and its parameters. `kind` is -1 for one that is not compiled.
+    [
+        ("kind", "i8"),
+        ("numbers", "f8", 2),
+        ("standing_height", "f8"),
+        ("num_joints", "i8"),
+        ("joints", "i8", MAX_JOINTS),
+        ("joint_range", "f8", (MAX_JOINTS, 2)),
+    ],
+    align=True,
+)
+_FROM_ROBOT = ("joint_range", "standing_height", "all_joints")  # Parameters that users do not give.
 
 
-@kernel
-def track_lin_vel_xy_exp(state: np.ndarray, std: float) -> np.ndarray:
+class Compiled:
+    """A term of one robot's record. Terms are numbered as they come, and `value` must follow that order."""
+
+    kinds = 0
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.kind, Compiled.kinds = Compiled.kinds, Compiled.kinds + 1
+        self._one = kernel(function)
+        self._numba_type_ = getattr(self._one, "_numba_type_", None)  # So that kernels can call it.
+        given = [p for p in inspect.signature(function).parameters.values() if p.name not in _FROM_ROBOT]
+        self.__signature__ = inspect.Signature(given)
+
+    def __call__(self, state: Any, *args: Any, **params: Any) -> Any:
+        if not isinstance(state, State):
+            return self._one(state, *args, **params)
+        given = self.__signature__.bind(state, *args, **params).arguments
+        if "joints" in given:
+            given["joints"] = state.joints(given["joints"])
+        return _values(state.padded, np.array([self.pack(given, state.robot)]))
+
+    def pack(self, params: Mapping[str, Any], robot: Robot) -> np.ndarray:
+        """A `CALL` record."""
+        call: Any = np.zeros((), CALL)
+        names = [name for name in list(self.__signature__.parameters)[1:] if name != "joints"]
+        joints = params.get("joints", np.arange(len(robot.joint_names)))
+        call["kind"], call["standing_height"], call["num_joints"] = self.kind, robot.height, len(joints)
+        call["numbers"][: len(names)] = [params[name] for name in names]
+        call["joints"][: len(joints)] = joints
+        call["joint_range"][: len(robot.joint_range)] = robot.joint_range
+        return call
+
+    def __reduce__(self) -> str:
+        return self.__name__  # type: ignore[attr-defined]
+
+
+@Compiled
+def track_lin_vel_xy_exp(robot: np.void, std: float) -> float:
     """1 at the commanded planar velocity, 1/e at an error of `std` m/s."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = math.exp(-((robot["velocity_error"] / std) ** 2))
-    return value
+    return math.exp(-((robot["velocity_error"] / std) ** 2))
 
 
-@kernel
-def track_ang_vel_z_exp(state: np.ndarray, std: float) -> np.ndarray:
+@Compiled
+def track_ang_vel_z_exp(robot: np.void, std: float) -> float:
     """1 at the commanded turn rate, 1/e at an error of `std` rad/s."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = math.exp(-((robot["turn_error"] / std) ** 2))
-    return value
+    return math.exp(-((robot["turn_error"] / std) ** 2))
 
 
-@kernel
-def track_forward_exp(state: np.ndarray, std: float, speed_share: float) -> np.ndarray:
+@Compiled
+def track_forward_exp(robot: np.void, std: float, speed_share: float) -> float:
     """`track_lin_vel_xy_exp`, scaled down to 0 below `speed_share` of the commanded forward speed.
 
     Without the scaling, marching on the spot would earn a good part of the reward.
     """
-    value = track_lin_vel_xy_exp(state, std)
-    for i, robot in enumerate(state):
-        wanted = speed_share * robot["command"][0]
-        if wanted != 0:
-            value[i] *= min(max(robot["lin_vel_level"][0] / wanted, 0.0), 1.0)
-    return value
+    wanted = speed_share * robot["command"][0]
+    scaling = min(max(robot["lin_vel_level"][0] / wanted, 0.0), 1.0) if wanted != 0 else 1.0
+    return track_lin_vel_xy_exp(robot, std) * scaling
 
 
-@kernel
-def feet_air_time(state: np.ndarray, threshold: float, min_speed: float) -> np.ndarray:
+@Compiled
+def feet_air_time(robot: np.void, threshold: float, min_speed: float) -> float:
     """On one foot, the shorter of its contact time and the other's air time, up to `threshold` s.
 
     0 unless the commanded speed passes `min_speed`.
     """
-    value = np.zeros(len(state))
-    for i, robot in enumerate(state):
-        down, air, contact = robot["foot_down"], robot["air_time"], robot["contact_time"]
-        if down[0] != down[1] and math.hypot(robot["command"][0], robot["command"][1]) > min_speed:
-            value[i] = min(air[0] + contact[0], air[1] + contact[1], threshold)
-    return value
+    down, air, contact = robot["foot_down"], robot["air_time"], robot["contact_time"]
+    if down[0] != down[1] and math.hypot(robot["command"][0], robot["command"][1]) > min_speed:
+        return min(air[0] + contact[0], air[1] + contact[1], threshold)
+    return 0.0
 
 
-@kernel
-def feet_slide(state: np.ndarray) -> np.ndarray:
+@Compiled
+def feet_slide(robot: np.void) -> float:
     """Planar speed of the feet that are down, summed, in m/s."""
-    value = np.zeros(len(state))
-    for i, robot in enumerate(state):
-        velocity = robot["foot_vel_world"]
-        for foot in range(2):
-            if robot["foot_down"][foot]:
-                value[i] += math.sqrt(velocity[foot, 0] ** 2 + velocity[foot, 1] ** 2)
-    return value
+    total, velocity = 0.0, robot["foot_vel_world"]
+    for foot in range(2):
+        if robot["foot_down"][foot]:
+            total += math.sqrt(velocity[foot, 0] ** 2 + velocity[foot, 1] ** 2)
+    return total
 
 
-@kernel
-def is_terminated(state: np.ndarray) -> np.ndarray:
+@Compiled
+def is_terminated(robot: np.void) -> float:
     """1 on a fall, and never on a time-out."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = robot["fell"]
-    return value
+    return 1.0 * robot["fell"]
 
 
-@kernel
-def is_alive(state: np.ndarray) -> np.ndarray:
+@Compiled
+def is_alive(robot: np.void) -> float:
     """1 at every step."""
-    return np.ones(len(state))
+    return 1.0
 
 
-@kernel
-def flat_orientation_l2(state: np.ndarray) -> np.ndarray:
-    """The squared sine of the pelvis's tilt."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = robot["gravity"][0] ** 2 + robot["gravity"][1] ** 2
-    return value
+@Compiled
+def flat_orientation_l2(robot: np.void) -> float:
+    """The squared sine of the base's tilt."""
+    return robot["gravity"][0] ** 2 + robot["gravity"][1] ** 2
 
 
-@kernel
-def ang_vel_xy_l2(state: np.ndarray) -> np.ndarray:
+@Compiled
+def ang_vel_xy_l2(robot: np.void) -> float:
     """Squared roll and pitch rate, in (rad/s)^2."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = robot["ang_vel"][0] ** 2 + robot["ang_vel"][1] ** 2
-    return value
+    return robot["ang_vel"][0] ** 2 + robot["ang_vel"][1] ** 2
 
 
-@kernel
-def lin_vel_z_l2(state: np.ndarray) -> np.ndarray:
+@Compiled
+def lin_vel_z_l2(robot: np.void) -> float:
     """Squared vertical speed, in (m/s)^2."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = robot["lin_vel_world"][2] ** 2
-    return value
+    return robot["lin_vel_world"][2] ** 2
 
 
-@kernel
-def joint_deviation_l1(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
+@Compiled
+def joint_deviation_l1(robot: np.void, joints: np.ndarray) -> float:
     """Distance of the joints from their default angles, summed, in rad."""
-    value = np.zeros(len(state))
-    for i, robot in enumerate(state):
-        for joint in joints:
-            value[i] += abs(robot["joint_offset"][joint])
-    return value
+    total = 0.0
+    for joint in joints:
+        total += abs(robot["joint_offset"][joint])
+    return total
 
 
-@kernel
-def joint_deviation_l2(state: np.ndarray, joints: np.ndarray) -> np.ndarray:
+@Compiled
+def joint_deviation_l2(robot: np.void, joints: np.ndarray) -> float:
     """Squared distance of the joints from their default angles, summed, in rad^2."""
-    value = np.zeros(len(state))
-    for i, robot in enumerate(state):
-        for joint in joints:
-            value[i] += robot["joint_offset"][joint] ** 2
-    return value
+    return _sum_of_squares(robot["joint_offset"], joints)
 
 
-@kernel
-def joint_pos_limits(
-    state: np.ndarray, joints: np.ndarray, joint_range: np.ndarray, share: float
-) -> np.ndarray:
+@Compiled
+def joint_pos_limits(robot: np.void, joints: np.ndarray, share: float, joint_range: np.ndarray) -> float:
     """How far the joints are outside the middle `share` of their range, summed, in rad."""
-    value = np.zeros(len(state))
-    for i, robot in enumerate(state):
-        for joint in joints:
-            low, high = joint_range[joint, 0], joint_range[joint, 1]
-            value[i] += max(abs(robot["joint_pos"][joint] - (low + high) / 2) - share * (high - low) / 2, 0.0)
-    return value
+    total = 0.0
+    for joint in joints:
+        low, high = joint_range[joint, 0], joint_range[joint, 1]
+        total += max(abs(robot["joint_pos"][joint] - (low + high) / 2) - share * (high - low) / 2, 0.0)
+    return total
 
 
-@kernel
-def action_rate_l2(state: np.ndarray, unit: float) -> np.ndarray:
+@Compiled
+def action_rate_l2(robot: np.void, unit: float, all_joints: np.ndarray) -> float:
     """Squared change of the joint targets, in units of `unit` rad, summed."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        now, before, total = robot["action"], robot["last_action"], 0.0
-        for joint in range(len(now)):
-            total += (now[joint] - before[joint]) ** 2
-        value[i] = total / unit**2
-    return value
+    total = 0.0
+    for joint in all_joints:
+        total += (robot["action"][joint] - robot["last_action"][joint]) ** 2
+    return total / unit**2
 
 
-@kernel
-def joint_acc_l2(state: np.ndarray) -> np.ndarray:
+@Compiled
+def joint_acc_l2(robot: np.void, all_joints: np.ndarray) -> float:
     """Squared joint accelerations over the last substep, summed, in (rad/s^2)^2."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = _squared_length(robot["joint_acc"])
-    return value
+    return _sum_of_squares(robot["joint_acc"], all_joints)
 
 
-@kernel
-def joint_torques_l2(state: np.ndarray) -> np.ndarray:
+@Compiled
+def joint_torques_l2(robot: np.void, all_joints: np.ndarray) -> float:
     """Squared motor torques, summed, in (N m)^2."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = _squared_length(robot["joint_torque"])
-    return value
+    return _sum_of_squares(robot["joint_torque"], all_joints)
+
+
+@Compiled
+def undesired_contacts(robot: np.void) -> float:
+    """The number of links, other than the feet, on the floor."""
+    return 1.0 * robot["links_down"]
+
+
+@Compiled
+def trunk_down(robot: np.void) -> float:
+    """1 if the trunk touches the floor."""
+    return 1.0 * robot["trunk_down"]
+
+
+@Compiled
+def too_low(robot: np.void, fraction: float, standing_height: float) -> float:
+    """1 if the base is under `fraction` of its standing height."""
+    return 1.0 * (robot["base_pos"][2] < fraction * standing_height)
+
+
+@Compiled
+def tilted(robot: np.void, angle: float) -> float:
+    """1 if the base is tilted past `angle` rad."""
+    return 1.0 * (-robot["gravity"][2] < math.cos(angle))
 
 
 @kernel
-def undesired_contacts(state: np.ndarray) -> np.ndarray:
-    """The number of links, other than the feet, on the floor."""
-    value = np.empty(len(state))
-    for i, robot in enumerate(state):
-        value[i] = robot["links_down"]
-    return value
+def value(robot: np.void, call: np.void) -> float:
+    """The term of a `CALL` record, for one robot."""
+    kind, a, b = call["kind"], call["numbers"][0], call["numbers"][1]
+    joints = call["joints"][: call["num_joints"]]
+    # fmt: off
+    if kind == 0: return track_lin_vel_xy_exp(robot, a)
+    if kind == 1: return track_ang_vel_z_exp(robot, a)
+    if kind == 2: return track_forward_exp(robot, a, b)
+    if kind == 3: return feet_air_time(robot, a, b)
+    if kind == 4: return feet_slide(robot)
+    if kind == 5: return is_terminated(robot)
+    if kind == 6: return is_alive(robot)
+    if kind == 7: return flat_orientation_l2(robot)
+    if kind == 8: return ang_vel_xy_l2(robot)
+    if kind == 9: return lin_vel_z_l2(robot)
+    if kind == 10: return joint_deviation_l1(robot, joints)
+    if kind == 11: return joint_deviation_l2(robot, joints)
+    if kind == 12: return joint_pos_limits(robot, joints, a, call["joint_range"])
+    if kind == 13: return action_rate_l2(robot, a, joints)
+    if kind == 14: return joint_acc_l2(robot, joints)
+    if kind == 15: return joint_torques_l2(robot, joints)
+    if kind == 16: return undesired_contacts(robot)
+    if kind == 17: return trunk_down(robot)
+    if kind == 18: return too_low(robot, a, call["standing_height"])
+    if kind == 19: return tilted(robot, a)
+    # fmt: on
+    return math.nan
+
+
+@kernel
+def _values(state: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    values = np.empty(len(state))
+    for i in range(len(state)):
+        values[i] = value(state[i], calls[0])
+    return values
 
 
 @kernel(inline="always")
-def _squared_length(vector: np.ndarray) -> float:
+def _sum_of_squares(values: np.ndarray, joints: np.ndarray) -> float:
     total = 0.0
-    for j in range(len(vector)):
-        total += vector[j] ** 2
+    for joint in joints:
+        total += values[joint] ** 2
     return total

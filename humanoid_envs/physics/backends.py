@@ -16,14 +16,14 @@ class BackendConfig(Config):
     backend: Backend = "cpu"
     device: str | None = None  # Warp's: "cpu", "cuda" or "cuda:1". By default a GPU, if there is one.
 
-    def simulator(self, scene: Scene, count: int, threads: int) -> Simulator:
+    def simulator(self, scene: Scene, num_envs: int, threads: int) -> Simulator:
         if self.backend == "cpu":
             if self.device not in (None, "cpu"):
                 raise InputError(f'The device {self.device!r} needs backend="warp".')
-            return Simulator(scene, count, threads)
+            return Simulator(scene, num_envs, threads)
         if scene.obstacles:
             raise InputError('The house envs run on backend="cpu" only.')
         require_extra("gpu", "mujoco_warp")
         from humanoid_envs.physics.warp_simulator import WarpSimulator
 
-        return WarpSimulator(scene, count, threads, self.device)
+        return WarpSimulator(scene, num_envs, threads, self.device)

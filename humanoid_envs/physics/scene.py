@@ -11,7 +11,7 @@ TIMESTEP = 0.005
 SUBSTEPS = 4
 CONTROL_DT = TIMESTEP * SUBSTEPS
 
-FLOOR, OBSTACLE = 1, 2  # Collision bits.
+FLOOR, OBSTACLE, SELF = 1, 2, 4  # Collision bits.
 _FOUND, _FORCE = 1, 2  # What a contact sensor reports.
 _NET_FORCE = 3  # How it combines contacts.
 
@@ -22,7 +22,9 @@ class Scene:
 
     robot: Robot
     friction: float
-    limbs_on_floor: bool = False  # Otherwise only the soles and the trunk touch the floor.
+    collisions: str = (
+        "feet"  # The soles and the trunk touch the floor; "floor": every link; "self": each other too.
+    )
     obstacles: int = 0  # Boxes, solid to the whole body, for the task to place.
 
     def spec(self, looks: bool = False) -> mujoco.MjSpec:
@@ -36,13 +38,53 @@ class Scene:
         spec.memory = 4 << 20
         for geom in list(spec.geoms):
             role = geom.classname.name
-            on_floor = role in ("sole", "trunk") or (role == "limb" and self.limbs_on_floor)
+            on_floor = role in ("sole", "trunk") or (role == "limb" and self.collisions != "feet")
             geom.contype = FLOOR * on_floor + OBSTACLE * (role != "look" and self.obstacles > 0)
             if not geom.contype and not (looks and role == "look"):
                 spec.delete(geom)
+        if self.collisions == "self":
+            self._let_links_touch(spec)
         self._add_world(spec)
         self._add_sensors(spec)
         return spec
+
+    def _let_links_touch(self, spec: mujoco.MjSpec) -> None:
+        """All but neighbours, whose shapes meet at the joints between them, and any that overlap when standing."""
+        for foot, soles in zip(self.robot.feet, self.robot.soles, strict=True):
+            # A capsule inside the sole's outline, so that one foot cannot pass between the other's spheres.
+            corners = np.array([spec.geom(name).pos for name in soles])
+            centre, (_, _, axes) = corners.mean(axis=0), np.linalg.svd(corners - corners.mean(axis=0))
+            along, across = ((corners - centre) @ axes[:2].T).T
+            radius = max(np.ptp(across) / 2, spec.geom(soles[0]).size[0])
+            ends = [
+                centre + axes[0] * at
+                for at in (min(along.min() + radius, 0) - 1e-4, max(along.max() - radius, 0))
+            ]
+            capsule = {
+                "type": mujoco.mjtGeom.mjGEOM_CAPSULE,
+                "fromto": np.ravel(ends),
+                "size": [radius, 0, 0],
+            }
+            spec.body(foot).add_geom(name=f"{foot}/inside", **capsule)
+        solids = [geom for geom in spec.geoms if geom.classname.name not in ("look", "sole")]
+        for geom in solids:
+            geom.contype, geom.conaffinity = geom.contype | SELF, SELF
+        links, pairs = {geom.parent.name for geom in solids}, set()
+        for link in links:
+            above = spec.body(link).parent
+            while above.name not in links and above.name != "world":
+                above = above.parent
+            pairs |= {tuple(sorted((link, above.name)))} if above.name in links else set()
+        model = spec.compile()
+        data = mujoco.MjData(model)
+        mujoco.mj_resetDataKeyframe(model, data, 0)
+        mujoco.mj_fwdPosition(model, data)
+        pairs |= {
+            tuple(sorted(model.body(body).name for body in model.geom_bodyid[geoms]))
+            for geoms in data.contact.geom
+        }
+        for first, second in sorted(pairs):
+            spec.add_exclude(bodyname1=first, bodyname2=second)
 
     def _add_world(self, spec: mujoco.MjSpec) -> None:
         # Priority makes the floor's friction count: MuJoCo would otherwise take the larger of two geoms'.
@@ -102,7 +144,16 @@ class Scene:
         links = [geom.parent.name for geom in spec.geoms if geom.contype & FLOOR]
         for link in dict.fromkeys([self.robot.trunk, *links]):
             if link not in feet:
-                floor_contact("link_contacts", link, _FOUND)
+                floor_contact("touches", link, _FOUND)
+        if self.collisions == "self":
+            base = spec.worldbody.first_body().name
+            within = {
+                "objtype": kind.mjOBJ_XBODY,
+                "objname": base,
+                "reftype": kind.mjOBJ_XBODY,
+                "refname": base,
+            }
+            spec.add_sensor(name="touches/", type=sensor.mjSENS_CONTACT, intprm=[_FOUND, 0, 1], **within)
         if self.obstacles:
             spec.add_sensor(
                 name="obstacle_contacts/all",

@@ -3,15 +3,21 @@
 import ctypes
 import os
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch, SimulationError
+from mujoco.batch import MODEL_FIELDS, Batch, SimulationError
 
+from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.physics.scene import SUBSTEPS, Scene, sensor_dtype
 from humanoid_envs.stateful import Arrays, Stateful, prefixed, restore, section
+
+INPUTS = ("qpos", "qvel", "ctrl", "qacc_warmstart", "xfrc_applied", "qfrc_applied", "time")  # Of MjData.
+POOL_FIELDS = ("geom_pos", "geom_quat", "geom_size", "geom_aabb", "geom_rbound", "geom_conaffinity")
+_SET_CONST_READS = frozenset(mujoco.MjModel._setconst_inputs)  # `Batch.expand` documents this name.
 
 _threaded: "weakref.WeakSet[Simulator]" = weakref.WeakSet()
 
@@ -40,46 +46,50 @@ def available_cores() -> int:
 
 
 class Simulator(Stateful):
-    """MuJoCo's state for `count` robots, each in a world of its own.
+    """MuJoCo's state for `num_envs` robots, each in a world of its own.
 
     `qpos`, `qvel` and `ctrl` are live. After `step` or `sense`, row k of `sensors` and `qvel_trace` holds
     every substep of the k-th robot that the call covered.
     """
 
-    def __init__(self, scene: Scene, count: int, threads: int) -> None:
+    def __init__(self, scene: Scene, num_envs: int, threads: int) -> None:
         _keep_log_file_away()
-        self.scene, self.count, self.threads = scene, count, min(threads, count)
-        self.model = scene.spec().compile()  # Nominal: `change` never touches it.
-        self.changes: Arrays = {}  # The model fields that differ between robots.
+        self.scene, self.num_envs, self.threads = scene, num_envs, min(threads, num_envs)
+        self.model = scene.spec().compile()  # Nominal: nothing changes it.
+        self.changes: Arrays = {}  # The model fields that each robot has its own values of.
+        self._stale: np.ndarray | None = None  # The robots whose derived constants are out of date.
         self._forked = False
-        self._batch = batch = Batch(self.model, count, self.threads)
+        self._batch = batch = Batch(self.model, num_envs, self.threads)
         if self.threads > 1:
             _threaded.add(self)
         self.qpos, self.qvel, self.ctrl = batch.bind("qpos"), batch.bind("qvel"), batch.bind("ctrl")
         self.torque, self.warnings = batch.bind("actuator_force"), batch.warning
-        self.geom_centres = batch.bind("geom_xpos") if scene.obstacles else np.zeros((count, 0, 3))
+        self.geom_centres = batch.bind("geom_xpos") if scene.obstacles else np.zeros((num_envs, 0, 3))
         self.first_obstacle = self.model.ngeom - scene.obstacles  # They are the last geoms.
         self._sensordata = batch.bind("sensordata")
-        self.qvel_trace = np.zeros((count, SUBSTEPS, self.model.nv))
-        self._trace = {
-            "sensordata": np.zeros((count, SUBSTEPS, self.model.nsensordata)),
+        self.qvel_trace = np.zeros((num_envs, SUBSTEPS, self.model.nv))
+        self._trace: dict[Any, np.ndarray] = {
+            "sensordata": np.zeros((num_envs, SUBSTEPS, self.model.nsensordata)),
             "qvel": self.qvel_trace,
         }
         self.sensors = self._trace["sensordata"].view(sensor_dtype(self.model))[..., 0]
 
     @property
     def batch(self) -> Batch:
-        """The batch, unless using it would hang."""
+        """The batch, with its constants up to date; unless using it would hang."""
         if self._forked:
             raise RuntimeError(
                 "This env runs on threads, which do not survive a fork. "
                 "Make it in the child process, or with num_threads=1."
             )
+        if self._stale is not None:
+            self._set_const()
         return self._batch
 
     def reset(self, mask: np.ndarray) -> None:
         """Put robots in the default pose, clearing all else, the solver's warm start included."""
         self.batch.reset(mask, keyframe=0, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.ctrl[mask] = self.scene.robot.default_pose
 
     def sense(self, mask: np.ndarray) -> None:
         """Read the sensors without moving."""
@@ -88,63 +98,85 @@ class Simulator(Stateful):
         self._trace["sensordata"][:count] = self._sensordata[mask, None]
         self.qvel_trace[:count] = self.qvel[mask, None]
 
-    def step(self, active: np.ndarray, count: int) -> None:
-        """Advance the `count` active robots by one control step."""
+    def step(self, active: np.ndarray, moving: int, control: np.ndarray | None) -> None:
+        """Advance the active robots, `moving` of them, by one control step: under `ctrl`, or each substep's own."""
         ids, out = None, self._trace
-        if count < self.count:
-            ids, out = active, {name: array[:count] for name, array in out.items()}
+        if moving < self.num_envs:
+            ids, out = active, {name: array[:moving] for name, array in out.items()}
         try:
-            self.batch.rollout(SUBSTEPS, record=("sensordata", "qvel"), ids=ids, out=out)
+            self.batch.rollout(SUBSTEPS, control, record=("sensordata", "qvel"), ids=ids, out=out)
         except SimulationError as error:
             self.warnings[error.ids] = 1  # The others have finished their step; these count as diverged.
 
-    def change(self, mask: np.ndarray, fields: Mapping[str, np.ndarray]) -> None:
-        """Give robots their own values of model fields, and update the constants derived from masses."""
-        for name, values in fields.items():
-            self.field(name)[mask] = values
-        if any(name.startswith("body_") for name in fields):
-            self.batch.set_const(mask)
+    def input(self, name: str) -> np.ndarray:
+        """Every robot's live values of one of `INPUTS`."""
+        return self._batch.bind(name)
 
-    def field(self, name: str) -> np.ndarray:
-        """Every robot's own, live values of a model field. Masses must go through `change`."""
+    def nominal(self, name: str) -> Any:
+        return attrgetter(name)(self.model)
+
+    def field(self, name: str, also_valid: Iterable[str] = ()) -> np.ndarray:
+        """Every robot's own, live values of a model field. Call `changed` after a write."""
         if name not in self.changes:
-            self.changes[name] = self.batch.expand(name)
+            if name not in MODEL_FIELDS:
+                error = unknown("field of physics", name, [*INPUTS, *also_valid, *MODEL_FIELDS], listed=False)
+                raise InputError(
+                    f'{error} Valid: fields of MjModel, "opt.NAME", {", ".join([*INPUTS, *also_valid])}.'
+                )
+            structural = name.endswith(("adr", "num", "id", "type")) and name != "geom_contype"
+            if (
+                structural
+                or name == "opt.timestep"
+                or name.startswith(("sensor_", "name", "M_", "D_", "B_", "map"))
+            ):
+                raise InputError(f"{name!r} is part of the env's structure. Read it from `physics.model`.")
+            self.changes[name] = self._batch.expand(name)
         return self.changes[name]
 
+    def changed(self, name: str, mask: np.ndarray) -> None:
+        """Have the constants that MuJoCo derives from a field follow it, before they are next used."""
+        if name in _SET_CONST_READS or name.startswith("opt."):
+            self._stale = mask.copy() if self._stale is None else self._stale | mask
+
+    def _set_const(self) -> None:
+        """Obstacles come and go without this call, so it must see them as they were compiled."""
+        mask, self._stale, first = self._stale, None, self.first_obstacle
+        pool = {
+            name: self.changes[name] for name in POOL_FIELDS if self.scene.obstacles and name in self.changes
+        }
+        placed = {name: values[mask, first:] for name, values in pool.items()}
+        for name, values in pool.items():
+            values[mask, first:] = self.nominal(name)[first:]
+        self._batch.set_const(mask)
+        for name, values in pool.items():
+            values[mask, first:] = placed[name]
+
+    def own_rows(self, name: str, values: np.ndarray) -> np.ndarray:
+        """A view of a field without the obstacles, which follow from the rest and whose number may change."""
+        return values[:, : self.first_obstacle] if name.startswith("geom_") else values
+
     def get_state(self) -> Arrays:
-        changes = {name: values.copy() for name, values in self.changes.items()}
+        changes = {name: self.own_rows(name, values).copy() for name, values in self.changes.items()}
         return {"state": self._batch.state.copy(), **prefixed("model", changes)}
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         restore(self.batch.state, saved, "state")
         self.warnings[:] = 0
-        nominal = {name: getattr(self.model, name) for name in self.changes}
-        self.change(np.ones(self.count, bool), nominal | section("model", saved))
+        fields = section("model", saved)
+        for name in self.changes | fields:
+            live = self.own_rows(name, self.field(name))
+            nominal = self.own_rows(name, np.asarray(self.nominal(name))[None])
+            before, live[...] = live.copy(), nominal
+            if name in fields:
+                restore(live, fields, name)
+            if (before != live).any():
+                self.changed(name, np.ones(self.num_envs, bool))
         self.batch.forward(stage=mujoco.mjtStage.mjSTAGE_POS)  # For `geom_centres`.
 
     def with_scene(self, scene: Scene) -> "Simulator":
-        """The same robots, as they are now, in a scene that has more geoms."""
-        other = type(self)(scene, *self._settings())
-        saved = self.get_state()
-        for name, values in self.changes.items():
-            saved[f"model.{name}"] = np.repeat(getattr(other.model, name)[None], self.count, axis=0)
-            saved[f"model.{name}"][:, matching_rows(name, self.model, other.model)] = values
-        other.set_state(saved)
+        """The same robots, as they are now, in a scene that has more obstacles."""
+        other = Simulator(scene, self.num_envs, self.threads)
+        other.set_state(self.get_state())
+        for name in self.changes.keys() & POOL_FIELDS:
+            other.changes[name][:, : self.model.ngeom] = self.changes[name]
         return other
-
-    def _settings(self) -> tuple[Any, ...]:
-        """The constructor's arguments after the scene."""
-        return self.count, self.threads
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.scene, *self._settings()), self.get_state()
-
-    def __setstate__(self, saved: Arrays) -> None:
-        self.set_state(saved)
-
-
-def matching_rows(field: str, model: mujoco.MjModel, larger: mujoco.MjModel) -> list[int] | slice:
-    """Where the rows of a field of `model` are in a model of the same robot with more geoms."""
-    if not field.startswith("geom_"):
-        return slice(len(getattr(model, field)))
-    return [larger.geom(model.geom(i).name).id for i in range(model.ngeom)]

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from humanoid_envs.physics.scene import Scene
-from humanoid_envs.physics.simulator import Simulator, matching_rows
+from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.robots.skins import Skin, wear_meshes
 
 MAX_FRAME_SIZE = 2048
@@ -68,11 +68,24 @@ class Snapshot:
         """Take over a robot's own model fields and state, and compute all that follows from them."""
         model, data = self.model, self.data
         for name, values in simulator.changes.items():
-            getattr(model, name)[matching_rows(name, simulator.model, model)] = values[robot]
-        if "body_mass" in simulator.changes:
+            if name.startswith("opt."):
+                setattr(model.opt, name.removeprefix("opt."), values[robot])
+            elif not name.startswith("bvh_"):
+                own = simulator.own_rows(name, values)[robot]
+                getattr(model, name)[_rows(name, len(own), simulator.model, model)] = own
+        if any(name.startswith(("body_", "dof_armature", "jnt_")) for name in simulator.changes):
             extent = model.stat.extent
             mujoco.mj_setConst(model, data)
             model.stat.extent = extent
         state: Any = np.ascontiguousarray(simulator.batch.state[robot])
         mujoco.mj_setState(model, data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
         mujoco.mj_forward(model, data)
+
+
+def _rows(field: str, length: int, model: mujoco.MjModel, shown: mujoco.MjModel) -> list[int] | slice:
+    """Where the first rows of a field of `model` are in a model of the same robot with more geoms."""
+    return (
+        [shown.geom(model.geom(i).name).id for i in range(length)]
+        if field.startswith("geom_")
+        else slice(length)
+    )

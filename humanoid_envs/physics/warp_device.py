@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 import mujoco
@@ -16,7 +17,7 @@ from humanoid_envs.stateful import Arrays
 
 wp.config.log_level = wp.LOG_WARNING  # It would greet, and list its kernels, on standard output.
 
-INPUTS = ("qpos", "qvel", "qacc_warmstart", "ctrl")
+OPTIONS = [f"opt.{name}" for name in ("gravity", "wind", "magnetic", "density", "viscosity")]
 FIELDS = [
     field.name for field in dataclasses.fields(mjw.Model) if getattr(field.type, "shape", ())[:1] == ("*",)
 ]
@@ -40,38 +41,45 @@ def find_device(name: str | None) -> str:
 
 
 def buffer_sizes(model: mujoco.MjModel) -> dict[str, int]:
-    """Room for every geom to lie flat on the floor while every joint is at a limit."""
+    """Room for every geom to lie flat on the floor while every joint has friction and is at a limit."""
     kinds = model.geom_type[model.geom_contype > 0].tolist()
     points = {mujoco.mjtGeom.mjGEOM_SPHERE.value: 1, mujoco.mjtGeom.mjGEOM_CAPSULE.value: 2}
     contacts = sum(points.get(kind, 4) for kind in kinds)
-    return {"nconmax": contacts, "njmax": 4 * contacts + model.njnt}
+    contacts += 2 * int(
+        np.count_nonzero(model.geom_contype & model.geom_conaffinity)
+    )  # And touch another link.
+    return {"nconmax": contacts, "njmax": 4 * contacts + model.njnt + model.nv}
 
 
 class WarpDevice:
     """`own_fields` are the model fields that each robot has its own values of."""
 
-    def __init__(self, model: mujoco.MjModel, count: int, own_fields: list[str], device: str) -> None:
+    def __init__(self, model: mujoco.MjModel, num_envs: int, own_fields: list[str], device: str) -> None:
         self.own_fields, self._device = own_fields, wp.get_device(device)
         self._graph: Any = None
         model = copy.copy(model)
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)  # Warp has no such phase.
         with wp.ScopedDevice(self._device):
-            self._model = mjw.put_model(model, dict.fromkeys(own_fields, count))
+            self._model = mjw.put_model(model, {name: num_envs for name in own_fields if name in FIELDS})
+            for name in (name.removeprefix("opt.") for name in own_fields if name in OPTIONS):
+                setattr(self._model.opt, name, wp.zeros(num_envs, getattr(self._model.opt, name).dtype))
+            self._control = wp.zeros((SUBSTEPS, num_envs, model.nu), float)
             self._model.opt.warn_overflow = False  # `step` raises instead.
-            self._data = mjw.make_data(model, count, **buffer_sizes(model))
-            self._sensors = wp.zeros((count, SUBSTEPS, model.nsensordata), float)
-            self._qvel = wp.zeros((count, SUBSTEPS, model.nv), float)
+            self._data = mjw.make_data(model, num_envs, **buffer_sizes(model))
+            self._sensors = wp.zeros((num_envs, SUBSTEPS, model.nsensordata), float)
+            self._qvel = wp.zeros((num_envs, SUBSTEPS, model.nv), float)
 
     def set_fields(self, fields: Mapping[str, np.ndarray]) -> None:
         for name, values in fields.items():
-            getattr(self._model, name).assign(values.astype(np.float32))
+            attrgetter(name)(self._model).assign(values.astype(np.float32))
 
-    def step(self, inputs: Mapping[str, np.ndarray]) -> Arrays:
-        """From `INPUTS`, in float32, to the next state. Traces have a row for each substep of a robot."""
+    def step(self, inputs: Mapping[str, np.ndarray], control: np.ndarray) -> Arrays:
+        """From inputs of MjData and each substep's control, in float32, to the next state and its traces."""
         data = self._data
         with wp.ScopedDevice(self._device):
-            for name in INPUTS:
-                getattr(data, name).assign(inputs[name])
+            for name, values in inputs.items():
+                getattr(data, name).assign(values)
+            self._control.assign(control)
             if self._graph is None:
                 with wp.ScopedCapture() as capture:  # Replaying saves launching each kernel from Python.
                     self._substeps()
@@ -90,6 +98,7 @@ class WarpDevice:
     def _substeps(self) -> None:
         self._data.overflow.zero_()
         for k in range(SUBSTEPS):
+            wp.copy(self._data.ctrl, self._control[k])
             mjw.step(self._model, self._data)
             for values, trace in ((self._data.sensordata, self._sensors), (self._data.qvel, self._qvel)):
                 wp.launch(_record, values.shape, [values, k, trace])

@@ -31,9 +31,12 @@ def locate(source: str | Path, file_name: str, also_valid: Iterable[str] = ()) -
     return path
 
 
-def load_policy(source: str | Path) -> OnnxPolicy:
+def load_policy(source: str | Path, also_valid: Iterable[str] = ()) -> OnnxPolicy:
     """A shipped policy, a run folder's, or an `.onnx` file. Needs no torch."""
-    return OnnxPolicy(locate(source, POLICY_FILE))
+    policy = OnnxPolicy(locate(source, POLICY_FILE, also_valid))
+    if policy.path.parent == Path(source).expanduser():
+        policy.run = policy.path.parent
+    return policy
 
 
 def load_weights(source: str | Path) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from humanoid_envs.archive import HEADER_KEY, parse_header
 from humanoid_envs.errors import InputError
+from humanoid_envs.policies import options
 from humanoid_envs.policies.onnx_files import ModelFiles, one_line, open_session, read_model
 from humanoid_envs.stateful import Arrays, Stateful, restore
 
@@ -34,6 +35,7 @@ class OnnxPolicy(Stateful):
 
     def __init__(self, path: Path, files: ModelFiles | None = None) -> None:
         self.path, self._files = path, files or read_model(path)
+        self.run: Path | None = None  # The run folder by which a user named it, and whose code they so trust.
         self._session = open_session(self._files, path)
         header = self._session.get_modelmeta().custom_metadata_map.get(HEADER_KEY)
         self.metadata: dict[str, Any] = parse_header(header, "policy", path) if header else {}
@@ -99,14 +101,28 @@ class OnnxPolicy(Stateful):
             restore(array, saved, name)
         self._state = state
 
+    @property
+    def base_env_id(self) -> str | None:
+        """The built-in env that it was trained on, or that its env derives from."""
+        return self.metadata.get("base_env_id") or self.metadata.get("env_id")
+
+    @property
+    def env_options(self) -> dict[str, Any]:
+        """Keywords for `gymnasium.make` that give it its robot, observations, history and action joints."""
+        return options.env_options(self.metadata, self.path, self.run)
+
+    @property
+    def own_terms(self) -> list[str]:
+        """The terms of its observation that are not built in."""
+        return options.own_terms(self.metadata, self.path)
+
     def check_fits(self, description: Mapping[str, Any]) -> None:
         """Refuse an env, given by its `describe()`, other than the kind that this policy was made for."""
-        for key in ("robot", "joint_names", "observation_layout"):
-            if key in self.metadata and self.metadata[key] != description[key]:
-                raise InputError(
-                    f"{self.path}: made for {self.metadata.get('env_id')}, whose {key} ({self.metadata[key]}) "
-                    f"differs from that of {description['env_id']} ({description[key]})."
-                )
+        for key, needed, given in options.differences(self.metadata, description):
+            raise InputError(
+                f"{self.path}: made for {self.metadata.get('env_id')}, whose {key} ({needed}) "
+                f"differs from that of {description['env_id']} ({given})."
+            )
 
     def _memory(self, node: Any, output: str) -> _Memory:
         """The batch axis is the free one, or else the last but one, as in torch's recurrent layers."""
@@ -156,4 +172,4 @@ class OnnxPolicy(Stateful):
         return [np.concatenate(column)[:count] for column in zip(*pieces, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxPolicy, (self.path, self._files), {"_state": self.get_state()}
+        return OnnxPolicy, (self.path, self._files), {"_state": self.get_state(), "run": self.run}

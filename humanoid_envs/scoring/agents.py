@@ -12,7 +12,7 @@ import numpy as np
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError
 from humanoid_envs.loading import load_object
-from humanoid_envs.policies import POLICY_FILE, OnnxPolicy, locate
+from humanoid_envs.policies import OnnxPolicy, load_policy
 
 Progress = Callable[[float, float], None]  # Called with the work done and the work in all.
 
@@ -43,7 +43,7 @@ def make_agent(agent: Any, env: TaskAdapter, seed: int) -> Any:
     if isinstance(agent, str) and agent.lower() in named_factories():
         agent = load_object(named_factories()[agent.lower()])
     elif names_policy_file(agent):
-        agent = OnnxPolicy(locate(agent, POLICY_FILE, also_valid=named_factories()))
+        agent = loaded(agent)
     elif isinstance(agent, str):
         reference, agent = agent, load_object(agent)
         if not is_factory(agent):
@@ -55,6 +55,11 @@ def make_agent(agent: Any, env: TaskAdapter, seed: int) -> Any:
     if isinstance(agent, OnnxPolicy):
         agent.check_fits(env.describe())
     return agent
+
+
+def loaded(agent: Any) -> Any:
+    """The policy, if the agent names a file of one. Any other agent as it is."""
+    return load_policy(agent, also_valid=named_factories()) if names_policy_file(agent) else agent
 
 
 def names_policy_file(agent: Any) -> bool:

@@ -1,19 +1,13 @@
 """Calling a user's policy in the way that it was written to be called."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from humanoid_envs.adapters.shared import as_action, map_obs
 from humanoid_envs.errors import InputError
-
-_NOT_ALONE = (
-    "A policy returns its action alone, not a tuple. "
-    "For an SB3 model, or a module that returns its state, use export_policy."
-)
+from humanoid_envs.policies.modules import NOT_ALONE, as_policy
 
 
 def either_way(policy: Any, action_shape: tuple[int, ...]) -> Any:
@@ -25,56 +19,9 @@ def either_way(policy: Any, action_shape: tuple[int, ...]) -> Any:
     return policy if hasattr(policy, "reset") else _EitherWay(policy, action_shape)
 
 
-def as_policy(policy: Any) -> Any:
-    """A torch module as a function of arrays that acts as its export would. Anything else as it is."""
-    torch = sys.modules.get("torch")  # Whoever has a module has imported it.
-    return _Module(policy) if torch and isinstance(policy, torch.nn.Module) else policy
-
-
-@contextmanager
-def evaluating(module: Any) -> Iterator[None]:
-    """A torch module in `eval()` mode, with no gradients and in full precision. All is put back afterwards."""
-    torch = sys.modules["torch"]
-    modes = [(part, part.training) for part in module.modules()]
-    backends = [
-        torch.backends.mkldnn.matmul,
-        torch.backends.cuda.matmul,
-    ]  # Training may allow bfloat16 or TF32.
-    precisions = [backend.fp32_precision for backend in backends]
-    try:
-        module.eval()
-        for backend in backends:
-            backend.fp32_precision = "ieee"
-        with torch.no_grad():
-            yield
-    finally:
-        for part, training in modes:
-            part.training = training
-        for backend, precision in zip(backends, precisions, strict=True):
-            backend.fp32_precision = precision
-
-
-class _Module:
-    """The mode is set for each call, since a learner may go on training the module between them."""
-
-    def __init__(self, module: Any) -> None:
-        self._module = module
-        if hasattr(module, "reset"):
-            self.reset = module.reset
-
-    def __call__(self, obs: Any) -> np.ndarray:
-        torch = sys.modules["torch"]
-        device = next(self._module.parameters(), torch.empty(0)).device
-        with evaluating(self._module):
-            action = self._module(map_obs(lambda part: torch.as_tensor(part, device=device), obs))
-        if isinstance(action, tuple):
-            raise InputError(_NOT_ALONE)
-        return action.cpu().numpy()
-
-
 def _alone(action: Any) -> Any:
     if isinstance(action, tuple) and len({np.shape(part) for part in action}) > 1:
-        raise InputError(_NOT_ALONE)
+        raise InputError(NOT_ALONE)
     return action
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from humanoid_envs.locomotion.conditions import CONDITIONS, Condition, Load
+from humanoid_envs.locomotion.schedule import Phase, Schedule
 from humanoid_envs.scoring.agents import Progress, no_progress
 from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime, whole_episodes
 from humanoid_envs.seeds import evaluation_seed
-from humanoid_envs.tasks.conditions import CONDITIONS, Condition, Load
-from humanoid_envs.tasks.schedule import Phase, Schedule
 
 WINDOW, GOOD_IN_WINDOW = 10, 8  # Walking again is 8 good episodes in 10.
 CURVE_STEPS = 10_000

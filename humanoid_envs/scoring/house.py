@@ -15,7 +15,7 @@ from humanoid_envs.policies import load_policy
 from humanoid_envs.scoring.agents import Progress, make_agent, names_policy_file, no_progress
 from humanoid_envs.scoring.calling import either_way
 from humanoid_envs.seeds import evaluation_seed
-from humanoid_envs.tasks.house_referee import STILL_SECONDS
+from humanoid_envs.tasks.house.referee import STILL_SECONDS
 
 ENV_ID, JOINTS_ENV_ID = "H1House-v0", "H1HouseJoints-v0"
 PAR_SPEED = 1.0  # m/s along the shortest path, for full marks.
@@ -80,7 +80,7 @@ class Crew:
 
     def __init__(self, agent: Any, env: TaskAdapter, seed: int) -> None:
         self._env, first = env, make_agent(agent, env, seed)
-        self._shape = env.task.robots.count, *env.task.action_space.shape
+        self._shape = env.task.robots.num_envs, *env.task.action_space.shape
         if not callable(first) or isinstance(first, type):
             raise InputError(
                 f"A house needs a navigator or a policy, called as agent(obs); got {first!r:.80}."

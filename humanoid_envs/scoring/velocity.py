@@ -1,6 +1,7 @@
 """The velocity track: how well a policy follows commands, and whether it walks."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from humanoid_envs.adapters.shared import as_action
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.gait import GaitMeter
-from humanoid_envs.scoring.agents import Progress, make_agent, no_progress
+from humanoid_envs.robots import Robot, load_robot
+from humanoid_envs.scoring.agents import Progress, loaded, make_agent, no_progress
 from humanoid_envs.scoring.calling import either_way
+from humanoid_envs.scoring.setting import ANY_ROBOT, options_for, ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
 
 ENV_ID = "H1Velocity-v0"
@@ -24,47 +27,71 @@ WALKING_AT_MOST = {
     "foot_slide": 0.15,
 }
 WALKING_AT_LEAST = {"swing_time": 0.2}
-DISTURBED: dict[str, dict[str, Any]] = {
-    "shoves": {"shoves": True},
-    "low_friction": {"friction": (0.3, 0.3)},
-    "added_mass": {"trunk_mass": (5.0, 5.0)},
-}
+SCALED = ("velocity_error", "turn_error", "foot_slide")  # Speeds, which go with the robot's scale.
 
 
-def score(
+def score_on(
+    track: str,
+    env_id: str,
     agent: Any,
     episodes: int = 256,
     seed: int = 0,
     num_threads: int | None = None,
     progress: Progress = no_progress,
     disturbed: bool = True,
+    env_options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Score a policy on the default task, then on a quarter as many episodes of each disturbed one."""
-    few, others = max(episodes // 4, 1), DISTURBED if disturbed else {}
+    """Score a policy on a task as it is, then on a quarter as many episodes of each disturbed one."""
+    agent = loaded(agent)
+    options = options_for(agent, env_id, env_options)
+    env = HumanoidVectorEnv(env_id, episodes, num_threads, **options)
+    robot = env.state.robot
+    few, others = max(episodes // 4, 1), disturbances(robot) if disturbed else {}
     total, done = (episodes + few * len(others)) * STEPS, 0
 
-    def run(count: int, purpose: int, options: dict[str, Any]) -> dict[str, Any]:
+    def run(env: HumanoidVectorEnv, purpose: int) -> dict[str, Any]:
         nonlocal done
-        env = HumanoidVectorEnv(ENV_ID, count, num_threads, **options)
         result = run_episodes(
             env,
             make_agent(agent, env, seed),
             evaluation_seed(seed, purpose),
-            lambda step, _: progress(done + step * count, total),
+            lambda step, _: progress(done + step * env.num_envs, total),
         )
-        done += count * STEPS
+        done += env.num_envs * STEPS
         return result
 
-    result = run(episodes, 0, {})
-    for purpose, (name, options) in enumerate(others.items(), start=1):
-        result[f"score_{name}"] = run(few, purpose, options)["score"]
-    return {"track": "velocity", "env_id": ENV_ID, "episodes": episodes, "seed": seed, **result}
+    result = run(env, 0) | ranking(why_unranked(agent, env, env_options))
+    for purpose, (name, changes) in enumerate(others.items(), start=1):
+        changes["robot"] = robot  # It is read once.
+        other = HumanoidVectorEnv(env_id, few, num_threads, **options | changes)
+        result[f"score_{name}"] = run(other, purpose)["score"]
+    return {"track": track, "env_id": env_id, "episodes": episodes, "seed": seed, **result}
 
 
-def failed_limits(measures: dict[str, Any]) -> list[str]:
+score = partial(score_on, "velocity", ENV_ID)
+
+
+def disturbances(robot: Robot) -> dict[str, dict[str, Any]]:
+    """The options of each disturbed score, in proportion to the robot."""
+    mass = 5.0 * (robot.mass / load_robot("h1").mass)
+    return {
+        "shoves": {"shoves": True, "shove_speed": 0.5 * robot.scale},
+        "low_friction": {"friction": (0.3, 0.3)},
+        "added_mass": {"trunk_mass": (mass, mass)},
+    }
+
+
+def limits(scale: float = 1.0) -> tuple[dict[str, float], dict[str, float]]:
+    """The most and the least that a walk may have of each measure, for a robot of this scale."""
+    most = {key: limit * (scale if key in SCALED else 1) for key, limit in WALKING_AT_MOST.items()}
+    return most, {key: limit * scale for key, limit in WALKING_AT_LEAST.items()}
+
+
+def failed_limits(measures: Mapping[str, Any]) -> list[str]:
     """The measures that keep a policy from walking. One that has no value fails."""
-    high = [key for key, most in WALKING_AT_MOST.items() if measures[key] is None or measures[key] > most]
-    return high + [key for key, least in WALKING_AT_LEAST.items() if (measures[key] or 0) < least]
+    at_most, at_least = limits(measures.get("scale", 1.0))
+    high = [key for key, most in at_most.items() if measures[key] is None or measures[key] > most]
+    return high + [key for key, least in at_least.items() if (measures[key] or 0) < least]
 
 
 def pooled(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -90,20 +117,27 @@ def run_episodes(
     policy = either_way(policy, env.task.action_space.shape)
     obs, _ = env.reset(seed=seed)
     state, alive = env.state, np.ones(env.num_envs, bool)
-    gait = GaitMeter(env.task.robots.state, state.robot)
+    gait = GaitMeter(state)
     if hasattr(policy, "reset"):
         policy.reset(alive.copy())
-    tracking, reward = np.zeros((2, env.num_envs))
+    scale = state.robot.scale if env.base_env_id == ANY_ROBOT else 1.0  # Only that task scales its commands.
+    up, tracking, reward = alive, *np.zeros((2, env.num_envs))
     for index in range(STEPS):
         step = env.task.step(as_action(policy(obs), (env.num_envs, *env.task.action_space.shape)), alive)
-        obs, alive = step.obs, alive & ~step.terminated
+        obs, up, alive = step.obs, up & ~step.terminated, alive & ~step.terminated & ~step.truncated
         reward += step.reward
-        tracking += alive * np.exp(-(state.velocity_error**2 + state.turn_error**2) / 0.1) * (100 / STEPS)
+        tracking += (
+            alive
+            * np.exp(-(state.velocity_error**2 + state.turn_error**2) / (0.1 * scale**2))
+            * (100 / STEPS)
+        )
         gait.add(alive & (index >= SETTLING_STEPS))
         progress(index + 1, STEPS)
         if not alive.any():
             break
-    measures = {"fall_rate": float(1 - alive.mean()), **gait.means()}
+    measures: dict[str, Any] = {"fall_rate": float(1 - up.mean()), **gait.means()}
+    if env.base_env_id == ANY_ROBOT:
+        measures |= {"robot": state.robot.name, "scale": scale}
     return {
         "score": float(tracking.mean()),
         "walks": not failed_limits(measures),

@@ -14,10 +14,10 @@ from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import check_figure_path
 from humanoid_baselines.views.lifetime import save_lifetime_plot
 from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.schedule import DEFAULT_SCHEDULE, FOR_EVER, Schedule
 from humanoid_envs.scoring.continual import ranked_schedule, summarize
 from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime
 from humanoid_envs.tasks.continual import G1
-from humanoid_envs.tasks.schedule import DEFAULT_SCHEDULE, FOR_EVER, Schedule
 
 DEFAULT_AGENT = "stream-fast"
 

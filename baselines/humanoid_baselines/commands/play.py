@@ -27,6 +27,7 @@ from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.locomotion.conditions import CONDITIONS
 from humanoid_envs.policies import OnnxPolicy, load_policy
 from humanoid_envs.registry import TASKS
 from humanoid_envs.rendering.camera import Camera
@@ -35,7 +36,6 @@ from humanoid_envs.rendering.video import check_video_path, write_video
 from humanoid_envs.scoring.agents import make_agent, names_policy_file
 from humanoid_envs.scoring.lifetime import ENV_ID as G1_ENV_ID
 from humanoid_envs.scoring.velocity import ENV_ID
-from humanoid_envs.tasks.conditions import CONDITIONS
 
 Args = argparse.Namespace
 VIDEO_SECONDS = 10

@@ -19,12 +19,12 @@ from humanoid_baselines.live.stage import Pose, Stage
 from humanoid_baselines.views.lifetime import band
 from humanoid_envs.archive import read_arrays
 from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.conditions import CONDITIONS
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.policies import WEIGHTS_FILE, load_weights, locate
 from humanoid_envs.scoring.continual import GOOD_IN_WINDOW, WINDOW
 from humanoid_envs.scoring.lifetime import Frozen, Lifetime
-from humanoid_envs.tasks.conditions import CONDITIONS
 
 PLOT_SECONDS = 40
 SLOTS = round(PLOT_SECONDS / REPORT_SECONDS)

@@ -19,8 +19,8 @@ from humanoid_envs.houses.house import ROBOT_RADIUS
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.policies import load_policy
 from humanoid_envs.scoring.house import ENV_ID
-from humanoid_envs.tasks.house import HouseConfig
-from humanoid_envs.tasks.house_episodes import GENERATED
+from humanoid_envs.tasks.house.episodes import GENERATED
+from humanoid_envs.tasks.house.task import HouseConfig
 
 FIRST_HOUSE = "three_rooms"
 HEADLINES = {

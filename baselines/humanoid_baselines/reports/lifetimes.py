@@ -13,10 +13,10 @@ from humanoid_baselines.views.figures import COLOURS, legend_below
 from humanoid_baselines.views.lifetime import POINTS, draw_lifetimes, panels_of
 from humanoid_baselines.views.training_setup import table
 from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.schedule import Schedule
 from humanoid_envs.scoring.continual import summarize
 from humanoid_envs.scoring.lifetime import EPISODE
 from humanoid_envs.tasks.continual import G1
-from humanoid_envs.tasks.schedule import Schedule
 
 REQUIRED = ("start", "steps", "fell", "good")
 TOTALS = ("agent", "seed", "steps", "score", "falls", "plasticity")

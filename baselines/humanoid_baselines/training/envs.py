@@ -32,7 +32,9 @@ def make_env(recipe: Recipe, threads: int) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Overriding environment")  # A sweep loads it for each run.
             load_object(f"{source}:__name__")  # Which registers the id.
-    options, native = recipe.env_options(), _is_native(name)
+    options, native = dict(recipe.env), _is_native(name)
+    if native and recipe.skip_schedules:
+        options = {"skip_schedules": True} | options
     if recipe.backend != "cpu":
         if not native:
             raise InputError(f"{name} is not one of our envs, and has no backend {recipe.backend!r}.")

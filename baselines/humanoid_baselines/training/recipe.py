@@ -66,21 +66,6 @@ class Recipe(Config):
         """The settings as `run.json` holds them."""
         return json.loads(self.model_dump_json())
 
-    def env_options(self) -> dict[str, Any]:
-        """The keywords that make the env."""
-        if not self.skip_schedules:
-            return dict(self.env)
-        return {
-            key: _at_schedules_end(table) if key in ("rewards", "commands") else table
-            for key, table in self.env.items()
-        }
-
-
-def _at_schedules_end(value: Any, is_schedule: bool = False) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _at_schedules_end(item, is_schedule or key == "schedule") for key, item in value.items()}
-    return value[-1:] if is_schedule and isinstance(value, list | tuple) else value
-
 
 def shipped_recipes() -> list[str]:
     """The names that `load_recipe` knows."""

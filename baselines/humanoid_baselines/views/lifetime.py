@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from humanoid_baselines.views.figures import new_figure, save_figure
+from humanoid_envs.locomotion.schedule import Schedule
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.scoring.lifetime import whole_episodes
-from humanoid_envs.tasks.schedule import Schedule
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humanoid_envs.locomotion.gait import JOINT_GROUPS, tilt_deg, wobble
+from humanoid_envs.locomotion.gait import tilt_deg, wobble
 from humanoid_envs.locomotion.state import State
 
 Lines = dict[str, np.ndarray]
@@ -29,7 +29,7 @@ def _rms(values: np.ndarray) -> Lines:
 def _deviation(group: str) -> Quantity:
     return Quantity(
         f"mean {group} deviation (rad)",
-        lambda s: {"": np.abs(s.joint_offset[:, s.joints(JOINT_GROUPS[group])]).mean(axis=1)},
+        lambda s: {"": np.abs(s.joint_offset[:, s.joints(group)]).mean(axis=1)},
     )
 
 
@@ -50,9 +50,7 @@ QUANTITIES = {
     "joint_deviation_hip": _deviation("hip"),
     "joint_deviation_arms": _deviation("arm"),
     "joint_deviation_torso": _deviation("torso"),
-    "dof_pos_limits": Quantity(
-        "ankle angle (rad)", lambda s: _sides(s.joint_pos[:, s.joints(JOINT_GROUPS["ankle"])])
-    ),
+    "dof_pos_limits": Quantity("ankle angle (rad)", lambda s: _sides(s.joint_pos[:, s.joints("ankle")])),
     "action_rate_l2": Quantity("RMS target change (rad)", lambda s: _rms(s.action - s.last_action)),
     "dof_acc_l2": Quantity("RMS joint acceleration (rad/s²)", lambda s: _rms(s.joint_acc)),
     "ang_vel_xy_l2": Quantity("roll and pitch rate (rad/s)", lambda s: {"": wobble(s)}),

@@ -162,7 +162,8 @@ from humanoid_baselines.learners import stream_ac
 from humanoid_baselines.training.recipe import load_recipe
 np.seterr(over="ignore")  # The random streams wrap around on purpose.
 rewards = {**load_recipe("h1-smooth").env["rewards"], "lin_vel_z_l2": -1, "dof_torques_l2": -1, "undesired_contacts": -1}
-for env_id, options in {"H1Velocity-v0": {"rewards": rewards}, "G1Continual-v0": {}}.items():
+h1 = {"rewards": rewards, "collisions": "self", "action_delay": (0, 0.2), "history": 2}
+for env_id, options in {"H1Velocity-v0": h1, "G1Continual-v0": {}}.items():
     envs = gym.make_vec(env_id, 2, max_episode_steps=12, **options)
     envs.reset(seed=0)
     for _ in range(15):

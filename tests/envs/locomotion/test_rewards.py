@@ -1,18 +1,22 @@
+import inspect
 import math
+import re
 from dataclasses import replace
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from humanoid_envs import InputError, RewardTerm
-from humanoid_envs.locomotion import fusing
-from humanoid_envs.locomotion.rewards import FEW_ROBOTS
-from humanoid_envs.locomotion.state import state_dtype
-from humanoid_envs.tasks.velocity import H1, REWARDS
+from humanoid_envs.locomotion import terms as built_in
+from humanoid_envs.locomotion.state import State, record_dtype, state_dtype
+from humanoid_envs.robots import load_robot
+from humanoid_envs.tasks.velocity import REWARDS
 
+H1 = load_robot("h1")
 ZERO = np.zeros(19)
 
 
@@ -60,14 +64,14 @@ WALKING = {"command": (0.5, 0, 0), "foot_down": (1, 0), "contact_time": (0.3, 0)
     ],
 )
 def test_term_has_the_value_worked_out_by_hand(name, fields, expected):
-    state, term = np.zeros(1, state_dtype(19)), REWARDS[name]
+    padded, term = np.zeros(1, record_dtype(19)), REWARDS[name]
+    state = padded.view(state_dtype(19))
     for field, value in fields.items():
         state[field] = value
-    params = {key: H1.joints(value) if key == "joints" else value for key, value in term.params.items()}
-    assert term.function(state, **params) == pytest.approx([expected])
+    assert term.function(State(state, H1, padded), **term.params) == pytest.approx([expected])
 
 
-@given(st.dictionaries(st.sampled_from(list(REWARDS)), st.floats(-10, 10)))
+@given(st.dictionaries(st.sampled_from([*REWARDS][:-1]), st.floats(-10, 10)))
 def test_terms_add_up_to_the_reward(weights):
     _, reward, _, _, info = make(weights).step(np.full(19, 0.3))
     assert sum(info["reward_terms"].values()) == pytest.approx(reward)
@@ -134,19 +138,20 @@ def test_state_is_read_only():
         terms(make({"meddle": RewardTerm(meddle)}))
 
 
-@pytest.mark.parametrize("late", [False, True])
-def test_undesired_contacts_turns_on_the_other_links(late):
-    env = gym.make(
-        "H1Velocity-v0", friction=(0.7, 0.7), rewards={} if late else {"undesired_contacts": -1}
-    ).unwrapped
+def test_a_weight_never_changes_what_collides():
+    with pytest.raises(InputError, match=r"'undesired_contacts' cannot fire.*collisions=\"floor\""):
+        make({"undesired_contacts": -1e-12})
+    with pytest.raises(InputError, match="cannot fire"):
+        make({}).set_reward_weights({"undesired_contacts": -1})
+
+
+def test_undesired_contacts_counts_the_other_links():
+    env = gym.make("H1Velocity-v0", collisions="floor", rewards={"undesired_contacts": -1}).unwrapped
     env.reset(seed=0)
-    terms(env)
-    env.set_reward_weights({"undesired_contacts": -1})
     kneel = np.array(at(left_knee=1, right_knee=1, left_hip_pitch=0.3, right_hip_pitch=0.3))
     while not terms(env, kneel)["undesired_contacts"]:
         assert env.state.episode_steps[0] < 200
     assert not env.state.trunk_down[0]
-    assert env.model.geom("floor").friction[0] == 0.7
 
 
 @pytest.mark.parametrize(
@@ -158,7 +163,7 @@ def test_undesired_contacts_turns_on_the_other_links(late):
         ({"track_lin_vel_xy_exp": {"sd": 1}}, "Did you mean 'std'"),
         ({"track_lin_vel_xy_exp": {"std": 0}}, "above 0"),
         ({"joint_deviation_hip": {"joints": "tail"}}, "No joint matches"),
-        ({"joint_deviation_hip": {"joints": [99]}}, "pattern"),
+        ({"joint_deviation_hip": {"joints": [99]}}, "a pattern"),
         ({"feet_slide": {"schedule": [(5, 1), (1, 0)]}}, "rising order"),
         ({"mine": np.ones}, "RewardTerm"),
         ({"mine": {"function": "no_such_file.py:f"}}, "no such file"),
@@ -199,22 +204,22 @@ def test_own_terms_with_history_and_schedules_work_in_every_task(env_id):
     assert second == pytest.approx(6 * first) and first > 0
 
 
-def test_fused_terms_give_the_same_bits_as_single_calls():
-    off = {"feet_slide": 0.0, "dof_torques_l2": -1e-5}
-    few, many = (gym.make_vec("H1Velocity-v0", count, rewards=off) for count in (2, FEW_ROBOTS + 1))
-    for envs in (few, many):
-        envs.reset(seed=0)
-    assert few.unwrapped.task.rewards._unfused == [] and many.unwrapped.task.rewards._packed is None
-    for step, actions in enumerate(np.random.default_rng(0).uniform(-1, 1, (40, many.num_envs, 19))):
-        if step == 20:
-            for envs in (few, many):
-                envs.unwrapped.set_reward_weights({"feet_slide": -1.0, "dof_acc_l2": 0.0})
-        fused, single = few.step(actions[:2])[4]["reward_terms"], many.step(actions)[4]["reward_terms"]
-        np.testing.assert_equal(fused, {name: values[:2] for name, values in single.items()})
-    assert fusing.evaluate.signatures  # It compiled, so the equal values did not come from falling back.
+def test_each_compiled_term_has_its_own_line_in_the_switch():
+    lines = re.findall(r"if kind == (\d+): return (\w+)\(", inspect.getsource(built_in))
+    assert [(int(kind), getattr(built_in, name).kind) for kind, name in lines] == [
+        (kind, kind) for kind in range(built_in.Compiled.kinds)
+    ]
 
 
-def test_a_fused_term_that_raises_is_named():
-    env = make({"action_rate_l2": replace(REWARDS["action_rate_l2"], params={"unit": 0.0})})
-    with pytest.raises(InputError, match=r"action_rate_l2.*division by zero"):
-        env.step(ZERO)
+def test_a_compiled_term_of_ones_own_gets_the_records():
+    @numba.njit
+    def knees(state):
+        return np.array([robot["joint_pos"][3] + len(robot["joint_pos"]) for robot in state])
+
+    env = make({"knees": RewardTerm(knees, 50.0)})
+    assert terms(env)["knees"] == pytest.approx(env.state.joint_pos[0, 3] + 19)
+
+
+def test_a_parameter_that_would_divide_by_zero_is_named():
+    with pytest.raises(InputError, match="unit of reward term 'action_rate_l2' must be above 0"):
+        make({"action_rate_l2": replace(REWARDS["action_rate_l2"], params={"unit": 0.0})})

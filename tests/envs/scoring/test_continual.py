@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from humanoid_envs import evaluate, load_policy
+from humanoid_envs.locomotion.schedule import Schedule
 from humanoid_envs.scoring import continual
 from humanoid_envs.scoring.continual import ranked_schedule, summarize
 from humanoid_envs.scoring.lifetime import EPISODE, Lifetime
 from humanoid_envs.tasks.continual import G1
-from humanoid_envs.tasks.schedule import Schedule
 
 
 def episodes(lengths):

@@ -4,9 +4,9 @@ import pytest
 
 from humanoid_envs import InputError, evaluate, load_policy
 from humanoid_envs.locomotion.gait import GaitMeter
-from humanoid_envs.locomotion.state import state_dtype
+from humanoid_envs.locomotion.state import State, state_dtype
+from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.velocity import failed_limits, run_episodes
-from humanoid_envs.tasks.velocity import H1
 
 JUST_WALKING = {
     "fall_rate": 0.02,
@@ -58,7 +58,7 @@ def test_gait_measures_count_only_chosen_robots_and_swings_at_speed():
     records["command"][:, 0] = 0.5, 0.2, 1
     records["swing_time"] = [(0.3, 0), (0.1, 0), (0.9, 0)]
     records["action"][0] = 0.1
-    meter = GaitMeter(records, H1)
+    meter = GaitMeter(State(records, load_robot("h1")))
     meter.add(np.array([True, True, False]))
     assert [meter.means()[key] for key in ("tilt_deg", "swing_time", "action_change")] == pytest.approx(
         [15, 0.3, 0.1]

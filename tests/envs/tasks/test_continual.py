@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from humanoid_envs import Condition, InputError, Load, load_policy
+from humanoid_envs.locomotion.schedule import Schedule
 from humanoid_envs.tasks.continual import G1
-from humanoid_envs.tasks.schedule import Schedule
 
 ZERO = np.zeros(12)
 

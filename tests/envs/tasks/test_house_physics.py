@@ -8,13 +8,13 @@ import pytest
 from humanoid_envs import InputError
 from humanoid_envs.houses import House, load_house
 from humanoid_envs.physics.scene import SUBSTEPS, Scene
-from humanoid_envs.tasks.house_obstacles import POOL, REACH
-from humanoid_envs.tasks.velocity import FRICTION, H1
+from humanoid_envs.robots import load_robot
+from humanoid_envs.tasks.house.obstacles import POOL, REACH
 
 
 def compiled_whole(house):
     """The house as MuJoCo's compiler builds it, with every bound its own and the midphase on."""
-    spec = Scene(H1, FRICTION, obstacles=len(house.boxes)).spec()
+    spec = Scene(load_robot("h1"), 0.8, obstacles=len(house.boxes)).spec()
     spec.option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
     for geom, (x, y, yaw, half_x, half_y, height, _) in zip(
         spec.body("obstacles").geoms, house.boxes, strict=True
@@ -66,7 +66,7 @@ def test_pool_grows_without_changing_the_other_robots():
 
 
 def test_no_pose_reaches_past_the_pool():
-    model = Scene(H1, FRICTION, obstacles=1).spec().compile()
+    model = Scene(load_robot("h1"), 0.8, obstacles=1).spec().compile()
 
     def chain(body):
         return 0 if body == 1 else np.linalg.norm(model.body_pos[body]) + chain(model.body_parentid[body])

@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium as gym
 import mujoco
 import numpy as np
@@ -55,7 +57,7 @@ def test_step_matches_plain_mujoco():
     env, action = make(), np.linspace(0.3, -0.3, 19)
     for _ in range(12):
         env.step(ZERO)
-    model, data = env.model, env.data
+    model, data = env.model, copy.copy(env.data)
     data.ctrl = model.key("default").qpos[7:] + action
     mujoco.mj_step(model, data, 3)
     before = data.qvel.copy()

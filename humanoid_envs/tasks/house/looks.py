@@ -1,7 +1,6 @@
 """A robot in its whole house, as a model to inspect and to draw."""
 
 from dataclasses import replace
-from typing import Any
 
 import mujoco
 import numpy as np
@@ -10,8 +9,8 @@ from humanoid_envs.physics.scene import Scene
 from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.physics.snapshot import Snapshot, display_spec
 from humanoid_envs.robots.skins import Skin
-from humanoid_envs.tasks.house_episodes import Episodes
-from humanoid_envs.tasks.house_obstacles import box_geoms
+from humanoid_envs.tasks.house.episodes import Episodes
+from humanoid_envs.tasks.house.obstacles import box_geoms
 
 DRAWN_HEIGHT = np.array([0.55, 1.0])  # Walls, then furniture, are cut off here so that the robot shows.
 COLOURS = np.array([[0.56, 0.63, 0.72, 1.0], [0.76, 0.56, 0.36, 1.0]])
@@ -39,9 +38,7 @@ class HouseSnapshot(Snapshot):
         boxes = self._episodes.boxes[first:last]
         if len(boxes) and not np.array_equal(boxes, self._shown):
             self._build(boxes.copy())
-        state: Any = np.ascontiguousarray(simulator.batch.state[robot])
-        mujoco.mj_setState(self.model, self.data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
-        mujoco.mj_forward(self.model, self.data)
+        super().update(simulator, robot)
 
     def _build(self, boxes: np.ndarray) -> None:
         model, rows = self.model, np.arange(self._episodes.most_boxes)

@@ -8,7 +8,7 @@ from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Stateful
-from humanoid_envs.tasks.house_episodes import Episodes
+from humanoid_envs.tasks.house.episodes import Episodes
 
 STILL_SECONDS, STILL_DISTANCE = 1.0, 0.1  # A robot has stopped once it has stayed this long within so many m.
 UPRIGHT_TILT, UPRIGHT_HEIGHT = math.radians(30), 0.7  # The most tilt and the least height of the pelvis.
@@ -42,7 +42,7 @@ class Referee(Stateful):
 
     def __init__(self, robots: Robots, episodes: Episodes) -> None:
         self.robots, self.episodes = robots, episodes
-        self.trail = np.zeros((robots.count, _STILL + 1, 2))  # A ring of the last second's positions.
+        self.trail = np.zeros((robots.num_envs, _STILL + 1, 2))  # A ring of the last second's positions.
 
     def reset(self, mask: np.ndarray) -> None:
         """Begin to watch robots that have just been reset."""
@@ -61,18 +61,18 @@ class Referee(Stateful):
     def watch(self, moved: np.ndarray, first: bool) -> np.ndarray:
         """Take in a control step, perhaps the `first` of an env's step. Returns the robots still going."""
         contacts = self.robots.simulator.sensors["obstacle_contacts"]
-        return _watch(self.robots.state, moved, first, contacts, self.trail, _CLEAR, _STRIDE)
+        return _watch(self.robots.records, moved, first, contacts, self.trail, _CLEAR, _STRIDE)
 
     def judge(self, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Close an env's step. Returns which robots have terminated, and which have run out of time."""
         state = self.robots.state
         distances = np.array(self.episodes.distances(active, state["base_pos"]), float)
         limits = STILL_DISTANCE, math.cos(UPRIGHT_TILT), UPRIGHT_HEIGHT
-        return _judge(state, active, distances, self.trail, CONTROL_DT, *limits)
+        return _judge(self.robots.records, active, distances, self.trail, CONTROL_DT, *limits)
 
     def outcomes(self) -> np.ndarray:
         """For each robot "success", "fell" or "timeout"; None while its episode runs."""
-        return _OUTCOMES[_outcome_numbers(self.robots.state)]
+        return _OUTCOMES[_outcome_numbers(self.robots.records)]
 
 
 @kernel
@@ -111,7 +111,7 @@ def _watch(
         x, y = robot["base_pos"][0], robot["base_pos"][1]
         trail[i, now, 0], trail[i, now, 1] = x, y
         robot["path_length"] += math.hypot(x - trail[i, before, 0], y - trail[i, before, 1]) / stride
-        robot["fell"] = robot["trunk_down"] or robot["diverged"]
+        robot["fell"] |= robot["diverged"]
         going[i] = not robot["fell"]
     return going
 

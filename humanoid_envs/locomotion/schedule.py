@@ -1,5 +1,6 @@
-"""When the G1's world changes."""
+"""When the world changes."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -7,8 +8,8 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.conditions import CONDITIONS, NORMAL_FRICTION, Condition, as_condition
 from humanoid_envs.robots import Robot
-from humanoid_envs.tasks.conditions import CONDITIONS, Condition, as_condition
 
 FOR_EVER = 2**62
 MAX_PHASES = 10_000
@@ -26,11 +27,12 @@ class Phase(NamedTuple):
 class Schedule:
     """Phases that repeat when they end."""
 
-    def __init__(self, given: Any, robot: Robot) -> None:
+    def __init__(self, given: Any, robot: Robot, friction: float = NORMAL_FRICTION) -> None:
         """`given` is one condition, a list of (condition, steps[, ramp]), or text like "ice:2000,normal:500"."""
-        if isinstance(given, str) and ":" in given:
-            given = [part.split(":") for part in given.split(",")]
-        elif isinstance(given, str | Condition | Mapping):
+        if isinstance(given, str):
+            parts = [_split(part) for part in given.split(",")]
+            given = [(given, FOR_EVER)] if len(parts) == len(parts[0]) == 1 else parts
+        elif isinstance(given, Condition | Mapping):
             given = [(given, FOR_EVER)]
         if not isinstance(given, Sequence) or not 0 < len(given) <= MAX_PHASES:
             raise InputError(
@@ -38,7 +40,7 @@ class Schedule:
             )
         self.phases = [_phase(number, phase) for number, phase in enumerate(given, start=1)]
         self.starts = [0, *accumulate(phase.steps for phase in self.phases)]
-        self.steps, self._robot = self.starts[-1], robot
+        self.steps, self._robot, self._friction = self.starts[-1], robot, friction
         for phase in self.phases:
             phase.condition.joint_shares(robot)  # A wrong joint name shows now, and not hours into a run.
 
@@ -50,11 +52,17 @@ class Schedule:
         if age + 1 >= phase.ramp:
             return phase.condition, clock - age + phase.steps
         before = self.phases[index - 1].condition if lap or index else CONDITIONS["normal"]
-        return phase.condition.blend(before, (age + 1) / phase.ramp, self._robot), clock + 1
+        return phase.condition.blend(before, (age + 1) / phase.ramp, self._robot, self._friction), clock + 1
 
     def as_json(self) -> list[list[Any]]:
         """Plain values that make the same schedule again."""
         return [[phase.condition.model_dump(mode="json"), phase.steps, phase.ramp] for phase in self.phases]
+
+
+def _split(phase: str) -> list[str]:
+    """A phase's condition, and then its numbers. A file's path or `file.py:name` has colons of its own."""
+    condition: Any = re.match(r"(.*(\.py:|\.toml))?[^:]*", phase, re.IGNORECASE)
+    return [condition[0], *phase[condition.end() :].split(":")[1:]]
 
 
 def _phase(number: int, given: Any) -> Phase:

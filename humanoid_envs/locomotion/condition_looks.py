@@ -3,9 +3,9 @@
 import mujoco
 import numpy as np
 
+from humanoid_envs.locomotion.conditions import MAX_LOADS, Condition
 from humanoid_envs.physics.snapshot import FLOOR_COLOUR
 from humanoid_envs.robots import Robot
-from humanoid_envs.tasks.conditions import MAX_LOADS, NORMAL_FRICTION, Condition
 
 ICE, WEAK, LOAD = np.array([0.5, 0.78, 1.0, 1.0]), np.array([0.9, 0.1, 0.1, 1.0]), (0.95, 0.55, 0.1, 1.0)
 SLOTS = 2 * MAX_LOADS  # A ramp shows the loads of two conditions.
@@ -24,9 +24,9 @@ def add_load_slots(spec: mujoco.MjSpec, robot: Robot) -> mujoco.MjSpec:
     return spec
 
 
-def show_condition(model: mujoco.MjModel, condition: Condition, robot: Robot) -> None:
-    """Change only the looks of a model that has load slots."""
-    iciness = min(max(1 - condition.friction / NORMAL_FRICTION, 0) / 0.85, 1)
+def show_condition(model: mujoco.MjModel, condition: Condition, robot: Robot, friction: float) -> None:
+    """Change only the looks of a model that has load slots, and whose floor normally has this `friction`."""
+    iciness = min(max(1 - (condition.friction or friction) / friction, 0) / 0.85, 1)
     model.geom("floor").rgba = FLOOR_COLOUR + iciness * (ICE - FLOOR_COLOUR)
     for joint, share in zip(robot.joint_names, condition.joint_shares(robot), strict=True):
         geoms = (model.geom_bodyid == model.joint(joint).bodyid) & (model.geom_matid >= 0)

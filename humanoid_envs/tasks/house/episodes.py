@@ -34,15 +34,15 @@ class Episodes(Stateful):
 
     STATE = ("recipes", "source")
 
-    def __init__(self, house: Any, tier: int | None, split: str, count: int) -> None:
+    def __init__(self, house: Any, tier: int | None, split: str, num_envs: int) -> None:
         self.fixed, self._tiers, self._split = _fixed_house(house), [tier] if tier else list(TIERS), split
         self.houses: dict[int, House] = {}
         self.goals: dict[int, Goal] = {}
-        self.recipes = np.zeros(count, _RECIPE)
-        self.points, self.rooms = np.zeros((count, 2)), np.full(count, None, object)
-        self.spans = np.zeros((count, 2), np.int64)
+        self.recipes = np.zeros(num_envs, _RECIPE)
+        self.points, self.rooms = np.zeros((num_envs, 2)), np.full(num_envs, None, object)
+        self.spans = np.zeros((num_envs, 2), np.int64)
         if self.fixed is None:
-            self.most_boxes, self.boxes = MAX_GENERATED_BOXES, np.zeros((count * MAX_GENERATED_BOXES, 7))
+            self.most_boxes, self.boxes = MAX_GENERATED_BOXES, np.zeros((num_envs * MAX_GENERATED_BOXES, 7))
         elif tier or split != "train":
             raise self.fixed.error(f'tier and split choose among generated houses: use house="{GENERATED}".')
         else:
@@ -53,7 +53,7 @@ class Episodes(Stateful):
     def draw(self, mask: np.ndarray, streams: Streams, options: Mapping[str, Any]) -> np.ndarray:
         """New episodes for the robots in `mask`, or for none if one is refused. Returns x, y and yaw."""
         drawn = []
-        for house_draw, tier_draw, episode_draw in streams.unit(mask, 3)[mask].tolist():
+        for house_draw, tier_draw, episode_draw in streams.unit(mask, 3).tolist():
             seed, tier = int(house_draw * 2**53), self._tiers[int(tier_draw * len(self._tiers))]
             house = self.fixed or generate_house(seed, tier, self._split)
             rng = np.random.default_rng(int(episode_draw * 2**53))

@@ -10,9 +10,9 @@ import numpy as np
 
 from humanoid_envs.houses.grid import boxes_near
 from humanoid_envs.kernels import kernel
-from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.locomotion.events import OURS, Events
 from humanoid_envs.physics.scene import OBSTACLE
-from humanoid_envs.tasks.house_episodes import Episodes
+from humanoid_envs.tasks.house.episodes import Episodes
 
 POOL = 16  # Geoms to begin with. The pool grows if a robot ever has more boxes near it.
 REACH = 1.35  # m; in no pose is any part of the H1 this far from its pelvis.
@@ -46,13 +46,13 @@ def box_geoms(boxes: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
 class Obstacles:
     """Keeps every box that a robot could touch in its pool."""
 
-    def __init__(self, robots: Robots, episodes: Episodes) -> None:
-        self.robots, self.episodes = robots, episodes
-        self._centres = np.zeros((robots.count, 2))
+    def __init__(self, events: Events, episodes: Episodes) -> None:
+        self.events, self.robots, self.episodes = events, events.robots, episodes
+        self._centres = np.zeros((self.robots.num_envs, 2))
 
     def follow(self) -> None:
         """Before a control step: fill the pools of robots that have moved on, and arm the boxes in reach."""
-        due, count = _moved_on(self.robots.state, self._centres, SLACK)
+        due, count = _moved_on(self.robots.records, self._centres, SLACK)
         if count:
             self.fill(due, self.robots.state["base_pos"][due])
         simulator = self.robots.simulator
@@ -69,7 +69,8 @@ class Obstacles:
         near = boxes_near(self._centres[mask], boxes, self.episodes.spans[mask], REACH + SLACK + STRIDE)
         if near.shape[1] > simulator.scene.obstacles:
             larger = replace(simulator.scene, obstacles=near.shape[1] * 5 // 4)
-            self.robots.simulator = simulator = simulator.with_scene(larger)
+            self.events.physics.take_in(OURS)
+            self.events.move_to(simulator := simulator.with_scene(larger))
         first, size = simulator.first_obstacle, simulator.scene.obstacles
         rows = np.full((len(near), size), -1)
         rows[:, : near.shape[1]] = near

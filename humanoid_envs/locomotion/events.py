@@ -1,0 +1,102 @@
+"""What happens to the robots between steps, and at a reset: the table of events, and the world's condition."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from humanoid_envs.locomotion.calls import Call, Table
+from humanoid_envs.locomotion.physics import Physics
+from humanoid_envs.locomotion.tables import EventTerm
+from humanoid_envs.locomotion.world import World
+from humanoid_envs.physics.scene import CONTROL_DT
+from humanoid_envs.physics.simulator import Simulator
+from humanoid_envs.stateful import Arrays, prefixed, restore, section
+
+OURS = "A built-in event"
+KEEP_THE_MODEL = ("push", "start", "command")  # Built-in events after which there is nothing to undo.
+
+
+class Events(Table):
+    """Runs a table of events in its order. At a reset, the condition goes on top of what they did."""
+
+    def __init__(self, terms: Mapping[str, EventTerm], physics: Physics, world: World) -> None:
+        super().__init__(terms, physics.robots)
+        self.physics, self.world = physics, world
+        self.timers = {name: np.zeros(physics.num_envs, np.int64) for name in terms if terms[name].every}
+        self._stepwise = [call for name, call in self.calls.items() if terms[name].on == "step"]
+        self._change_models = any(name not in KEEP_THE_MODEL or not terms[name].is_ours for name in terms)
+
+    def prepare(self) -> None:
+        """Before a step or a reset: take in what a script has written, and follow the schedule."""
+        self.physics.take_in()
+        self.world.follow_schedule()
+
+    def reset(self, mask: np.ndarray) -> None:
+        """Begin an episode for the robots in `mask`, and measure them."""
+        physics, world = self.physics, self.world
+        self.prepare()
+        afresh = self._change_models or not world.outlasts_resets
+        physics.reset(mask, model_too=afresh)
+        measured = False
+        for name, call in self.calls.items():
+            term = self.terms[name]
+            if not measured and (name == "command" or not call.is_ours):  # These may read the state.
+                measured = self._measure(mask)
+            if call.has_history:
+                call.reset(mask)
+            if term.every:
+                self._wind_up(name, mask)
+            elif term.on == "reset":
+                self._run(call, mask)
+                measured = False
+        if afresh and world.apply(mask):
+            measured = False
+        if not measured:
+            self._measure(mask)
+
+    def advance(self, active: np.ndarray) -> None:
+        """After a control step: run the events of every step, and then those whose time has come."""
+        for call in self._stepwise:
+            self._run(call, active)
+        for name, timer in self.timers.items():
+            timer -= active
+            due = active & (timer <= 0)
+            if due.any():
+                self._run(self.calls[name], due)
+                self._wind_up(name, due)
+        if self._change_models:
+            self.physics.take_in(OURS)
+
+    def _run(self, call: Call, mask: np.ndarray) -> None:
+        if call.is_ours:
+            call.function(self.physics, mask, **call.params)
+        elif mask.any():
+            self.physics.take_in(OURS)
+            try:
+                call(self.physics, mask.copy())
+            finally:
+                self.physics.take_in(call.label)
+
+    def _measure(self, mask: np.ndarray) -> bool:
+        self.physics.take_in(OURS)
+        self.robots.sense(mask)
+        return True
+
+    def _wind_up(self, name: str, mask: np.ndarray) -> None:
+        self.timers[name][mask] = np.rint(self.physics.uniform(mask, *self.terms[name].every) / CONTROL_DT)
+
+    def move_to(self, simulator: Simulator) -> None:
+        """Go on in another simulator of the same robots."""
+        world = self.world.get_state()
+        self.physics.move_to(simulator)
+        self.world.keep_layers(section("under", world), section("over", world))
+
+    def get_state(self) -> Arrays:
+        return super().get_state() | prefixed(
+            "timers", {name: each.copy() for name, each in self.timers.items()}
+        )
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        super().set_state(saved)
+        for name, timer in self.timers.items():
+            restore(timer, section("timers", saved), name)

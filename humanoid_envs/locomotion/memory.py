@@ -1,0 +1,256 @@
+"""What a user's term remembers between calls, as plain arrays: so that a resumed run equals an unbroken one.
+
+A term can keep things in its object's attributes, its closure, its module's globals, its default arguments
+and its parameters. Plain data is saved from all of these. Anything else must stay as it was.
+"""
+
+import dis
+import functools
+import hashlib
+import inspect
+import json
+import pickle
+import random
+from collections import deque
+from collections.abc import Iterator, Mapping, MutableMapping
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from humanoid_envs.errors import InputError
+from humanoid_envs.stateful import Arrays, as_bytes
+
+MAX_DEPTH = 12  # Of containers and objects within each other.
+_TREE = "#tree"  # The JSON that says how the arrays fit together.
+_SCALARS = (type(None), bool, int, float, str)
+_SEQUENCES: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, deque)}
+_CODE = (ModuleType, FunctionType, type)
+
+
+class _Cell(MutableMapping[str, Any]):
+    """A variable of a closure, as a mapping of one."""
+
+    def __init__(self, name: str, cell: CellType) -> None:
+        self._name, self._cell = name, cell
+
+    def __getitem__(self, name: str) -> Any:
+        try:
+            return self._cell.cell_contents
+        except ValueError:
+            raise KeyError(name) from None
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._cell.cell_contents = value
+
+    def __delitem__(self, name: str) -> None:
+        del self._cell.cell_contents
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([self._name])
+
+    def __len__(self) -> int:
+        return 1
+
+
+class Memory:
+    """The state of one function or callable object."""
+
+    def __init__(self, label: str, function: Any, params: Mapping[str, Any]) -> None:
+        self._label = label
+        owner = function.func if isinstance(function, functools.partial) else function
+        owner = getattr(owner, "py_func", getattr(owner, "__self__", owner))
+        self._attributes: dict[str, Any] = (
+            {} if isinstance(owner, _CODE[::2]) else getattr(owner, "__dict__", {})
+        )
+        held = {**params, **getattr(function, "keywords", {})}
+        held |= {str(index): each for index, each in enumerate(getattr(function, "args", ()))}
+        self._places: dict[str, tuple[Any, str]] = {
+            f"#param {name}": (held, name) for name in held if _is_mutable(held[name])
+        }
+        for member in [owner] if inspect.isfunction(owner) else _methods(type(owner)):
+            self._find_places(member, set())
+        for name in getattr(type(owner), "__slots__", ()):
+            self._places[f"#slot {name}"] = (_Attribute(owner, name), name)
+        self._objects: dict[str, Any] | None = None  # Those that were there at the start, by path.
+        self._fixed: dict[str, str] = {}  # Fingerprints of what cannot be saved.
+        self._objects, self._fixed = self._encode_all()[2:]
+
+    def _find_places(self, function: FunctionType, seen: set[Any]) -> None:
+        """The variables that a function, and those of its module that it calls, may change."""
+        seen.add(function)
+        found: dict[str, tuple[Any, str]] = {}
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            found[f"#closure {function.__qualname__} {name}"] = (_Cell(name, cell), name)
+        defaults = {str(index): each for index, each in enumerate(function.__defaults__ or ())}
+        for name, default in (defaults | (function.__kwdefaults__ or {})).items():
+            if _is_mutable(default):
+                found[f"#default {function.__qualname__} {name}"] = ({name: default}, name)
+        for step in dis.get_instructions(function):
+            value = function.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
+            if step.opname == "STORE_GLOBAL" or _is_mutable(value) or inspect.isfunction(value):
+                found[f"#global {step.argval}"] = (function.__globals__, step.argval)
+        for key, (scope, name) in found.items():
+            value = scope.get(name)
+            if not inspect.isfunction(value):
+                self._places[key] = (scope, name)
+            elif value.__globals__ is function.__globals__ and value not in seen:
+                self._find_places(value, seen)
+
+    def check(self) -> None:
+        """Refuse a term that has changed something that cannot be saved."""
+        for path, fingerprint in self._encode_all()[3].items():
+            if self._fixed.get(path) != fingerprint:
+                raise InputError(
+                    f"{self._label} changes {path.lstrip('#')!r}, which cannot be saved. Keep what changes in "
+                    "NumPy arrays, numbers, lists, dicts or a Generator, and make other objects in __init__."
+                )
+
+    def get_state(self) -> Arrays:
+        tree, arrays, _, _ = self._encode_all()
+        return arrays | {_TREE: as_bytes(tree)}
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        if _TREE not in saved:  # Release 0.1.0 kept the attributes that are arrays.
+            self._attributes.update({name: array.copy() for name, array in saved.items()})
+            return
+        tree = json.loads(saved[_TREE].tobytes())
+        _fill(self._attributes, {key: node for key, node in tree.items() if key[0] != "#"}, saved)
+        for key, (scope, name) in self._places.items():
+            if key in tree:
+                scope[name] = _decode(tree[key], scope.get(name), saved)
+
+    def _encode_all(self) -> tuple[dict[str, Any], Arrays, dict[str, Any], dict[str, str]]:
+        arrays: Arrays = {}
+        objects: dict[str, Any] = {}
+        fixed: dict[str, str] = {}
+
+        def encode(value: Any, path: str, depth: int) -> Any:
+            def parts(items: Any) -> list[Any]:
+                return [encode(item, f"{path}/{index}", depth + 1) for index, item in enumerate(items)]
+
+            if type(value) in _SCALARS:
+                return value
+            if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "fbiu":
+                arrays[path] = np.array(value)
+                return {"array" if isinstance(value, np.ndarray) else "scalar": path}
+            if isinstance(value, _CODE) or type(value).__module__.startswith(
+                ("humanoid_envs.", "gymnasium.")
+            ):
+                return {"kept": None}  # A term may hold its env, whose state is saved anyway.
+            if depth < MAX_DEPTH:
+                if _SEQUENCES.get(type(value).__name__) is type(value):
+                    return {type(value).__name__: parts(value), "most": getattr(value, "maxlen", None)}
+                if isinstance(value, dict):
+                    return {"dict": parts(each for pair in value.items() for each in pair)}
+                if isinstance(value, np.random.Generator):
+                    return {"generator": encode(value.bit_generator.state, path, 0)}
+                if isinstance(value, np.random.RandomState | random.Random):
+                    state = value.getstate() if isinstance(value, random.Random) else value.get_state()
+                    return {"random": encode(state, path, 0)}
+                there = self._objects is None or self._objects.get(path) is value
+                if (
+                    there
+                    and type(value).__reduce_ex__ is object.__reduce_ex__
+                    and getattr(value, "__dict__", None)
+                ):
+                    objects[path] = value
+                    return {
+                        "object": {k: encode(v, f"{path}.{k}", depth + 1) for k, v in vars(value).items()}
+                    }
+            fixed[path] = _fingerprint(value)
+            return {"kept": None}
+
+        held = {key: scope[name] for key, (scope, name) in self._places.items() if name in scope}
+        tree = {key: encode(value, key, 0) for key, value in (self._attributes | held).items()}
+        return tree, arrays, objects, fixed
+
+
+class _Attribute(_Cell):
+    """An attribute of an object that has no `__dict__`."""
+
+    def __init__(self, owner: Any, name: str) -> None:
+        self._owner, self._name = owner, name
+
+    def __getitem__(self, name: str) -> Any:
+        if not hasattr(self._owner, name):
+            raise KeyError(name)
+        return getattr(self._owner, name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        setattr(self._owner, name, value)
+
+
+def _decode(node: Any, present: Any, saved: Mapping[str, np.ndarray]) -> Any:
+    """The value of a node. What is mutable and `present` is refilled, since others may refer to it."""
+    if not isinstance(node, dict):
+        return node
+    kind, content = next(iter(node.items()))
+    if kind == "scalar":
+        return saved[content].reshape(())[()]
+    if kind == "array":
+        array = saved[content]
+        if not isinstance(present, np.ndarray) or (present.shape, present.dtype) != (
+            array.shape,
+            array.dtype,
+        ):
+            return array.copy()
+        if not present.flags.writeable:
+            return present  # A constant, or a view of the state.
+        present[...] = array
+    elif kind == "generator":
+        present = present if isinstance(present, np.random.Generator) else np.random.default_rng()
+        present.bit_generator.state = _decode(content, None, saved)
+    elif kind == "random":
+        state = _decode(content, None, saved)
+        present = present or (np.random.RandomState() if state[0] == "MT19937" else random.Random())
+        (present.setstate if isinstance(present, random.Random) else present.set_state)(state)
+    elif kind == "object":
+        _fill(vars(present), content, saved)
+    elif kind != "kept":
+        return _container(kind, node, present, saved)
+    return present
+
+
+def _container(kind: str, node: dict[str, Any], present: Any, saved: Mapping[str, np.ndarray]) -> Any:
+    made = dict if kind == "dict" else _SEQUENCES[kind]
+    if not isinstance(present, made):
+        present = deque(maxlen=node["most"]) if made is deque else made()
+    old = [each for pair in present.items() for each in pair] if made is dict else list(present)
+    # One array may stand at several places of a container, so its arrays are made anew.
+    old = [None if isinstance(each, np.ndarray) else each for each in old] + [None] * len(node[kind])
+    items = [_decode(part, each, saved) for part, each in zip(node[kind], old, strict=False)]
+    if made is tuple:
+        return tuple(items)
+    present.clear()
+    if made is dict:
+        present.update(dict(zip(items[::2], items[1::2], strict=True)))
+    else:
+        (present.update if made is set else present.extend)(items)
+    return present
+
+
+def _fill(attributes: dict[str, Any], nodes: dict[str, Any], saved: Mapping[str, np.ndarray]) -> None:
+    for name in attributes.keys() - nodes.keys():
+        del attributes[name]  # It was made later.
+    for name, node in nodes.items():
+        present = attributes.get(name)
+        shared = isinstance(present, np.ndarray) and present.flags.writeable  # Perhaps with another name.
+        attributes[name] = _decode(node, None if shared else present, saved)
+
+
+def _methods(kind: type) -> list[FunctionType]:
+    called = getattr(inspect.getattr_static(kind, "__call__", None), "__globals__", None)
+    members = [each for _, each in inspect.getmembers_static(kind, inspect.isfunction)]
+    return [member for member in members if called is None or member.__globals__ is called]
+
+
+def _is_mutable(value: Any) -> bool:
+    return not isinstance(value, (*_SCALARS, *_CODE, tuple)) and not callable(value)
+
+
+def _fingerprint(value: Any) -> str:
+    try:
+        return hashlib.sha256(pickle.dumps(value)).hexdigest()
+    except Exception:  # An open file, a lock, a session of some library: nothing to compare.
+        return type(value).__name__

@@ -1,0 +1,57 @@
+"""The env in which an agent is scored or watched: a task's own, giving what the agent observes and drives."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from humanoid_envs.adapters.shared import TaskAdapter
+from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.observations import BUILT_IN, FEET, is_built_in
+from humanoid_envs.policies import OnnxPolicy
+from humanoid_envs.registry import find, with_options
+
+INTERFACE = {"robot", "observations", "observation_order", "history", "action_joints"}
+ANY_ROBOT = "HumanoidWalk-v0"
+
+
+def options_for(agent: Any, env_id: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The options of `env_id` that suit a loaded agent, with a user's `changes` on top."""
+    changes, entry = dict(changes or {}), find(env_id)
+    options = dict(getattr(agent, "env_options", {}))
+    if isinstance(agent, OnnxPolicy):
+        task, made_for = entry.built_in_id(), agent.base_env_id
+        if str(task).startswith("H1House") != str(made_for).startswith("H1House"):
+            return changes  # The policy's own check then says how the two differ.
+        if task not in (ANY_ROBOT, made_for):
+            options.pop("robot", None)
+            usual = {**entry.options, **changes}.get("robot", getattr(entry.load().CONFIG(), "robot", "h1"))
+            if usual in ("h1", "g1"):
+                agent.check_fits({"env_id": env_id, "robot": usual})
+        given = {**entry.options.get("observations", {}), **changes.get("observations", {})}
+        for name in agent.own_terms:
+            if isinstance(options["observations"][name], Mapping) and name not in given:
+                raise InputError(
+                    f"{agent.path} observes {name!r}, a term of its author's own, which a policy file does not hold. "
+                    f"Give the run's folder instead, or the term: --env.observations.{name}.function FILE.py:NAME."
+                )
+            if name in given:
+                del options["observations"][name]
+    return with_options(options, changes)
+
+
+def why_unranked(agent: Any, env: TaskAdapter, changes: Mapping[str, Any] | None) -> str | None:
+    """What sets a score in this env apart from its track's, if anything does."""
+    table, robot = env.task.observations, env.task.robots.robot
+    if keys := [*(changes or {}), *(getattr(agent, "env_options", {}).keys() - INTERFACE)]:
+        return f"the env's options were changed: {', '.join(keys)}"
+    if env.env_id != ANY_ROBOT and robot.name != getattr(type(env.task.config)(), "robot", "h1"):
+        return f"the robot is {robot.name}"
+    for name in table.layout:
+        term, usual = table.terms[name], BUILT_IN[name].noise if name in BUILT_IN and env.task.NOISY else 0
+        if name in FEET or not is_built_in(name, term) or term.noise != usual:
+            return f"the track does not give this observation: {name}"
+    return None
+
+
+def ranking(reason: str | None) -> dict[str, Any]:
+    """The keys by which a score says whether it is its track's own."""
+    return {"ranked": reason is None} | ({"unranked_because": reason} if reason else {})

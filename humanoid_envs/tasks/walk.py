@@ -1,0 +1,66 @@
+"""HumanoidWalk-v0: any biped follows a commanded velocity, under a reward whose high returns are walks."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from humanoid_envs.locomotion import shaping, terms
+from humanoid_envs.locomotion.commands import CommandConfig
+from humanoid_envs.locomotion.observations import BODY, FEET, gait_clock
+from humanoid_envs.locomotion.randomisation import start_anywhere
+from humanoid_envs.locomotion.tables import EventTerm, RewardTerm, TerminationTerm
+from humanoid_envs.robots import Robot
+from humanoid_envs.tasks.locomotion import LocomotionConfig, LocomotionTask
+from humanoid_envs.tasks.task import Tables
+
+PERIOD = 0.7  # s; of a stride of the H1.
+
+
+class WalkConfig(LocomotionConfig):
+    """The keywords of `gymnasium.make("HumanoidWalk-v0", ...)`."""
+
+    action_joints: Any = "legs"
+
+
+def rewards(k: float) -> dict[str, RewardTerm]:
+    """For a robot of scale k: speeds and times go with k, and lengths with k squared."""
+    period = PERIOD * k
+    return {
+        "track_lin_vel_xy_exp": RewardTerm(terms.track_lin_vel_xy_exp, 1.0, {"std": 0.5 * k}),
+        "track_lin_vel_xy_fine": RewardTerm(terms.track_lin_vel_xy_exp, 1.0, {"std": 0.316 * k}),
+        "track_ang_vel_z_exp": RewardTerm(terms.track_ang_vel_z_exp, 2.5, {"std": 0.6 * k}),
+        "velocity_error": RewardTerm(shaping.velocity_error, -1.0 / k),
+        "gait_contact": RewardTerm(shaping.gait_contact, 4.0, {"period": period}),
+        "gait_height": RewardTerm(shaping.gait_height, 2.0, {"period": period, "height": 0.08 * k**2}),
+        "feet_slide": RewardTerm(terms.feet_slide, -1.0 / k),
+        "termination_penalty": RewardTerm(terms.is_terminated, -500.0),
+        "flat_orientation_l2": RewardTerm(terms.flat_orientation_l2, -12.0),
+        "joint_deviation_hip": RewardTerm(terms.joint_deviation_l1, -0.2, {"joints": "hip"}),
+        "action_rate_l2": RewardTerm(terms.action_rate_l2, -0.005, {"unit": 0.5}),
+        "ang_vel_xy_l2": RewardTerm(terms.ang_vel_xy_l2, -0.05),
+    }
+
+
+TERMINATIONS = {
+    "too_low": TerminationTerm(terms.too_low, params={"fraction": 0.6}),
+    "tilted": TerminationTerm(terms.tilted, params={"angle": math.radians(60)}),
+}
+EVENTS = {"start": EventTerm(start_anywhere, "reset", params={"distance": 0.5})}
+
+
+class WalkTask(LocomotionTask):
+    """See `docs/humanoid-walk.md`."""
+
+    CONFIG = WalkConfig
+
+    def tables(self, robot: Robot) -> Tables:
+        k = robot.scale
+        return Tables(BODY | gait_clock(PERIOD * k) | FEET, rewards(k), TERMINATIONS, EVENTS)
+
+    def command_config(self, given: CommandConfig, robot: Robot) -> CommandConfig:
+        """The defaults are scaled. What a user gives is in SI units as it stands."""
+        speeds = {"forward", "sideways", "max_turn_rate", "heading_gain"} - given.model_fields_set
+        return given.model_copy(
+            update={key: np.multiply(getattr(given, key), robot.scale).tolist() for key in speeds}
+        )
