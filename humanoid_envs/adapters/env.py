@@ -11,6 +11,7 @@ import humanoid_envs.adapters.infos  # noqa: F401  (For Gymnasium's array conver
 from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
 from humanoid_envs.errors import InputError
 from humanoid_envs.physics.scene import CONTROL_DT
+from humanoid_envs.tasks.shortcut import shortcut_for
 
 
 class _UnexpectedKeyword(InputError, TypeError):
@@ -29,6 +30,7 @@ class HumanoidEnv(TaskAdapter, gym.Env):
         super().__init__(env_id, num_envs=1, threads=1, **options)
         self.observation_space, self.action_space = self.task.observation_space, self.task.action_space
         self._all = np.ones(1, bool)
+        self._shortcut = shortcut_for(self.task)
         self._restored = False  # Whether `set_state` has come since the last step.
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
@@ -41,20 +43,37 @@ class HumanoidEnv(TaskAdapter, gym.Env):
         return map_obs(_first, obs), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        task = self.task
+        task, shortcut = self.task, self._shortcut
         if self._restored:
             self._set_time_limits()
-        step = task.step(as_action(action, task.action_space.shape)[None], self._all)
-        terminated = step.terminated.item()
-        info = self._info()
-        info["reward_terms"] = dict(zip(task.rewards.names, step.terms.ravel().tolist(), strict=True))
-        info["diverged"] = terminated and self._report_divergence(step.terminated).item()
+        if shortcut:
+            task.events.prepare()
+        if shortcut and task.robots.targets is None:
+            row = shortcut.action
+            is_plain = type(action) is np.ndarray and action.shape == row.shape and action.dtype.kind == "f"
+            row[...] = action if is_plain else as_action(action, row.shape)
+            obs, reward, terminated, truncated, info = shortcut.step()
+        else:
+            step = task.step(as_action(action, task.action_space.shape)[None], self._all)
+            obs, reward = map_obs(_first, step.obs), step.reward.item()
+            terminated, truncated, info = step.terminated.item(), step.truncated.item(), self._info()
+            info["reward_terms"] = dict(zip(task.rewards.names, step.terms.ravel().tolist(), strict=True))
+        info["diverged"] = terminated and self._report_divergence(self._all).item()
         if self.render_mode == "human":
             self.render()
-        return map_obs(_first, step.obs), step.reward.item(), terminated, step.truncated.item(), info
+        return obs, reward, terminated, truncated, info
 
     def _info(self) -> dict[str, Any]:
-        return {key: value.item() if value.ndim == 1 else value[0] for key, value in self.task.info().items()}
+        return {
+            key: value.item() if value.ndim == 1 else value[0].copy()
+            for key, value in self.task.info().items()
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_shortcut": None}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _shortcut=shortcut_for(saved["task"]))
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         super().set_state(saved)

@@ -74,7 +74,7 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
             )
         introduce_to_torch()
         obs = self._restart(mask, options, self._obs)
-        return self._hand_over(obs), Info(_with_masks(self.task.info(), mask))
+        return self._hand_over(obs), Info(_with_masks(self._info(), mask))
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._obs is None:
@@ -97,13 +97,16 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
             ended, last_obs = self._ended.copy(), np.full(self.num_envs, None, object)
             for i in np.flatnonzero(ended):
                 last_obs[i] = map_obs(lambda batch, i=i: batch[i].copy(), obs)
-            final_info = _with_masks(info | self.task.info(), ended)
+            final_info = _with_masks(info | self._info(), ended)
             final = _with_masks({"final_obs": last_obs, "final_info": final_info}, ended)
             obs = self._restart(ended, {}, obs)
         elif waiting:
             obs = self._restart(~active, {}, obs)
-        info = Info(_with_masks(info | self.task.info(), self._all), **final)
+        info = Info(_with_masks(info | self._info(), self._all), **final)
         return self._hand_over(obs), reward, terminated, truncated, info
+
+    def _info(self) -> Arrays:
+        return {key: values.copy() for key, values in self.task.info().items()}
 
     def _seeds(self, seed: Any) -> list[int | None]:
         seeds = list(range(int(seed), int(seed) + self.num_envs) if isinstance(seed, Integral) else seed)

@@ -55,13 +55,24 @@ class Commands(Stateful):
     def __init__(self, config: CommandConfig, robots: Robots, skip_schedules: bool = False) -> None:
         self.config, self.robots = config, robots
         self.plans = np.zeros(robots.num_envs, _PLAN)
+        turn = (-config.max_turn_rate, config.max_turn_rate)
+        self._ranges = np.array(
+            [config.forward, config.sideways, turn, config.heading, config.seconds, *[(0, 1)] * 3], float
+        )
         self._curves = {
             name: as_curve(each, skip_schedules) for name, each in config.schedule.items() if each
         }
 
     def reset(self, mask: np.ndarray) -> None:
-        """Draw the first commands of an episode."""
-        self._draw(mask)
+        """Draw new commands."""
+        config, ranges = self.config, self._ranges
+        if self._curves:
+            ranges = ranges.copy()
+            ranges[:3] *= [[self._factor(name)] for name in SCHEDULED]
+        draws = self.robots.streams.between(mask, ranges)
+        shares = config.stand_share, config.steady_turn_share, config.on_spot_share
+        _plan(self.robots.records, self.plans, mask.nonzero()[0], draws, *shares, CONTROL_DT)
+        steer(*self.arguments(mask, 0))
 
     def check(self, command: ArrayLike) -> np.ndarray:
         """A user's command, for all robots or for each, as an array of shape (robots, 3)."""
@@ -83,31 +94,21 @@ class Commands(Stateful):
 
     def __call__(self, physics: Any, active: np.ndarray) -> None:
         """Move on by one control step."""
-        if self._steer(active, 1):
-            self._draw(active & (self.plans["steps_left"] <= 0) & ~self.plans["held"])
+        if steer(*self.arguments(active, 1)):
+            self.renew(active)
+
+    def renew(self, active: np.ndarray) -> None:
+        """Draw new commands in place of those that have run out."""
+        self.reset(active & (self.plans["steps_left"] <= 0) & ~self.plans["held"])
+
+    def arguments(self, mask: np.ndarray, steps: int) -> tuple[Any, ...]:
+        limit = self.config.max_turn_rate * self._factor("max_turn_rate")
+        return self.robots.records, self.plans, mask, steps, self.config.heading_gain, limit
 
     def _factor(self, name: str) -> float:
         return (
             float(np.interp(self.robots.transitions[0], *self._curves[name])) if name in self._curves else 1.0
         )
-
-    def _steer(self, mask: np.ndarray, steps: int) -> bool:
-        config = self.config
-        limit = config.max_turn_rate * self._factor("max_turn_rate") if self._curves else config.max_turn_rate
-        return _steer(self.robots.records, self.plans, mask, steps, config.heading_gain, limit)
-
-    def _draw(self, mask: np.ndarray) -> None:
-        config = self.config
-        turn = (-config.max_turn_rate, config.max_turn_rate)
-        ranges = np.array(
-            [config.forward, config.sideways, turn, config.heading, config.seconds, *[(0, 1)] * 3]
-        )
-        if self._curves:
-            ranges[:3] *= [[self._factor(name)] for name in SCHEDULED]
-        draws = ranges[:, 0] + (ranges[:, 1] - ranges[:, 0]) * self.robots.streams.unit(mask, len(ranges))
-        shares = config.stand_share, config.steady_turn_share, config.on_spot_share
-        _plan(self.robots.records, self.plans, mask.nonzero()[0], draws, *shares, CONTROL_DT)
-        self._steer(mask, 0)
 
 
 @kernel
@@ -132,7 +133,7 @@ def _plan(
 
 
 @kernel
-def _steer(
+def steer(
     state: np.ndarray, plans: np.ndarray, mask: np.ndarray, steps: int, gain: float, limit: float
 ) -> bool:
     """Turn each robot toward its heading. True if some robot's command has run out."""

@@ -1,6 +1,7 @@
 """What happens to the robots between steps, and at a reset: the table of events, and the world's condition."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.stateful import Arrays, prefixed, restore, section
 
-OURS = "A built-in event"
 KEEP_THE_MODEL = ("push", "start", "command")  # Built-in events after which there is nothing to undo.
 
 
@@ -28,7 +28,8 @@ class Events(Table):
 
     def prepare(self) -> None:
         """Before a step or a reset: take in what a script has written, and follow the schedule."""
-        self.physics.take_in()
+        if self.physics.watched or self.physics.inputs:
+            self.physics.take_in()
         self.world.follow_schedule()
 
     def reset(self, mask: np.ndarray) -> None:
@@ -64,21 +65,22 @@ class Events(Table):
             if due.any():
                 self._run(self.calls[name], due)
                 self._wind_up(name, due)
-        if self._change_models:
-            self.physics.take_in(OURS)
+
+    def has_only(self, function: Any) -> bool:
+        """Whether this is all that runs between two steps."""
+        return not self.timers and [call.function for call in self._stepwise] == [function]
 
     def _run(self, call: Call, mask: np.ndarray) -> None:
         if call.is_ours:
             call.function(self.physics, mask, **call.params)
+            self.physics.take_in_rows(mask, call.label)
         elif mask.any():
-            self.physics.take_in(OURS)
             try:
                 call(self.physics, mask.copy())
             finally:
                 self.physics.take_in(call.label)
 
     def _measure(self, mask: np.ndarray) -> bool:
-        self.physics.take_in(OURS)
         self.robots.sense(mask)
         return True
 

@@ -156,10 +156,12 @@ class Observations(Table):
         for call, shape, columns in self._in_python:
             values = _values_for(call, mask, shape) if call.has_history else call.values(shape)
             extra[:, columns] = values.reshape(len(mask), -1)
-        numbers, counters = robots.numbers, robots.streams.counters
-        sound = _observe(numbers, extra, self._actor, mask, first, self._noisy, counters, self.frames)
+        sound = observe(*self.arguments(mask, first))
         if self.has_critic:
-            sound &= _observe(numbers, extra, self._critic, mask, True, False, counters, self.critic_view)
+            counters = robots.streams.counters
+            sound &= observe(
+                robots.numbers, extra, self._critic, mask, True, False, counters, self.critic_view
+            )
         if not sound:
             robot, column = np.argwhere(~(np.abs(extra) <= LIMIT) & mask[:, None])[0]
             call = next(call for call, _, columns in self._in_python if column < columns.stop)
@@ -167,6 +169,14 @@ class Observations(Table):
                 f"{call.label} returned {extra[robot, column]} for robot {robot}: it must be within {LIMIT:,.0f} of 0."
             )
         return self.frames.copy()
+
+    @property
+    def is_compiled(self) -> bool:
+        return not self._in_python and not self.has_critic
+
+    def arguments(self, mask: np.ndarray, first: bool) -> tuple[Any, ...]:
+        numbers, counters = self.robots.numbers, self.robots.streams.counters
+        return numbers, self._extra, self._actor, mask, first, self._noisy, counters, self.frames
 
     def mirrors(self) -> dict[str, Mirror]:
         """The mirror maps of the observation and the action; and of the critic's view, if all its terms have one."""
@@ -225,7 +235,7 @@ def _is_own(value: Any) -> bool:
 
 
 @kernel
-def _observe(
+def observe(
     numbers: np.ndarray,
     extra: np.ndarray,
     columns: np.ndarray,

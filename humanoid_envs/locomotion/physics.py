@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.robots import MAX_DELAY, Robots
 from humanoid_envs.locomotion.state import State
+from humanoid_envs.locomotion.streams import repeated
 from humanoid_envs.physics.guards import read_only
 from humanoid_envs.physics.simulator import INPUTS, POOL_FIELDS, Simulator
 from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
@@ -30,6 +31,7 @@ class _Watched:
         self.live = live
         self.base = base  # What an episode begins with: the nominal values, and what scripts have written.
         self.bytes = bytearray(live.tobytes())  # Comparing bytes is several times as quick as NumPy.
+        self.memory = live.data if live.flags.c_contiguous else None
         self.seen = np.frombuffer(self.bytes, live.dtype).reshape(live.shape)
 
 
@@ -42,7 +44,8 @@ class Physics(Stateful):
     def __init__(self, robots: Robots) -> None:
         self.robots, self.robot, self.num_envs = robots, robots.robot, robots.num_envs
         self.watched: dict[str, _Watched] = {}
-        self._inputs: Arrays = {}
+        self.inputs: Arrays = {}
+        self.asked_for: set[str] = set()  # Since the last `take_in`.
         self._model: Any = None
 
     @property
@@ -69,17 +72,18 @@ class Physics(Stateful):
             raise InputError(f"A mask is {self.num_envs} booleans, got {mask.dtype} of shape {mask.shape}.")
         span = high - low
         shape = span.shape if size is None else (size,) if np.ndim(size) == 0 else tuple(size)
-        draws = self.robots.streams.unit(mask, math.prod(shape))
+        draws = self.robots.streams.between(mask, repeated((0, 1, math.prod(shape))))
         return low + span * draws.reshape(len(draws), *shape)
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name in self.watched:
+            self.asked_for.add(name)
             return self.watched[name].live
         simulator = self.robots.simulator
         if name == "ctrl":  # Read-only, since each step overwrites it from the action.
             return np.broadcast_to(simulator.ctrl, simulator.ctrl.shape)
         if name in INPUTS and name not in FORCES:
-            return self._inputs.setdefault(name, simulator.input(name))
+            return self.inputs.setdefault(name, simulator.input(name))
         if name in OWN:
             live, nominal = self.robots.state[name].copy(), 0.0
         elif name in FORCES:
@@ -89,7 +93,7 @@ class Physics(Stateful):
         else:
             live, nominal = simulator.field(name, also_valid=OWN), simulator.nominal(name)
         self.watched[name] = _Watched(live, np.full_like(live, nominal, order="C"))
-        return live
+        return self[name]
 
     def __setitem__(self, name: str, values: ArrayLike) -> None:
         live = self[name]
@@ -102,21 +106,27 @@ class Physics(Stateful):
 
     def take_in(self, author: str | None = None) -> None:
         """Check what has been written, and make it count. With no `author`, it was a script, and it stays."""
-        for name, live in self._inputs.items():
+        self.asked_for.clear()
+        for name, live in self.inputs.items():
             if not math.isfinite(live.sum()):
                 raise _refusal(author, name, live, ~np.isfinite(live), "finite")
         for name, field in self.watched.items():
-            if field.bytes != np.ascontiguousarray(field.live).data:
-                self._take_in(name, field, author)
+            if field.bytes != (field.memory or field.live.tobytes()):
+                edited = field.live != field.seen
+                self._take_in(name, edited.reshape(self.num_envs, -1).any(axis=1), author)
+                if author is None and name not in FORCES:
+                    np.copyto(field.base, field.live, where=edited)
 
-    def _take_in(self, name: str, field: _Watched, author: str | None) -> None:
-        edited = field.live != field.seen
-        robots = edited.reshape(self.num_envs, -1).any(axis=1)
-        values = field.live[robots]
-        lowest, highest = (
-            0 if name in _NOT_NEGATIVE else -1e300,
-            MAX_DELAY + 1e-9 if name == "action_delay" else 1e300,
-        )
+    def take_in_rows(self, mask: np.ndarray, author: str) -> None:
+        """The same, far quicker, for our own events: they ask for each field anew, and keep to their mask."""
+        while self.asked_for:
+            self._take_in(self.asked_for.pop(), mask, author)
+
+    def _take_in(self, name: str, mask: np.ndarray, author: str | None) -> None:
+        field = self.watched[name]
+        values = field.live[mask]
+        lowest = 0 if name in _NOT_NEGATIVE else -1e300
+        highest = MAX_DELAY + 1e-9 if name == "action_delay" else 1e300
         if values.size and not lowest <= values.min() <= values.max() <= highest:
             rule = f"from 0 to {MAX_DELAY} s" if highest < 1 else "finite" + (lowest == 0) * ", and 0 or more"
             error = _refusal(
@@ -124,13 +134,10 @@ class Physics(Stateful):
             )
             field.live[...] = field.seen
             raise error
-        if author is None and name not in FORCES:
-            np.copyto(field.base, field.live, where=edited)
-        np.copyto(field.seen, field.live)
-        self._apply(name, robots)
+        self._apply(name, mask, values)
 
-    def _apply(self, name: str, mask: np.ndarray) -> None:
-        robots, values = self.robots, self.watched[name].live[mask]
+    def _apply(self, name: str, mask: np.ndarray, values: np.ndarray) -> None:
+        robots, self.watched[name].seen[mask] = self.robots, values
         if name in OWN:
             robots.state[name][mask] = values
             robots.follow_delays()
@@ -148,16 +155,16 @@ class Physics(Stateful):
         for name, field in self.watched.items():
             if name in FORCES:
                 field.seen[mask] = 0
-            elif model_too and not np.array_equal(base := field.base[mask], field.live[mask]):
-                field.live[mask] = field.seen[mask] = base
-                self._apply(name, mask)
+            elif model_too and (base := field.base[mask]).tobytes() != field.live[mask].tobytes():
+                field.live[mask] = base
+                self._apply(name, mask, base)
 
     def move_to(self, simulator: Simulator) -> None:
         """Go on in another simulator of the same robots. Arrays of the old one become read-only, not dead."""
         bases = self.get_state()
-        for live in (*self._inputs.values(), *(field.live for field in self.watched.values())):
+        for live in (*self.inputs.values(), *(field.live for field in self.watched.values())):
             live.flags.writeable = False
-        self.robots.simulator, self.watched, self._inputs, self._model = simulator, {}, {}, None
+        self.robots.simulator, self.watched, self.inputs, self._model = simulator, {}, {}, None
         self.set_state(bases)
 
     def get_state(self) -> Arrays:
@@ -179,6 +186,7 @@ class Physics(Stateful):
             field.seen[...], field.base[...] = live, 0 if name in OWN + FORCES else simulator.nominal(name)
             if name in bases:
                 simulator.own_rows(name, field.base)[...] = bases[name]
+        self.asked_for.clear()
 
 
 def _refusal(author: str | None, name: str, values: np.ndarray, wrong: np.ndarray, rule: str) -> InputError:

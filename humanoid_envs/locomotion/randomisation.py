@@ -10,6 +10,7 @@ from humanoid_envs.config import Config, NonNegativeRange, PositiveRange, Range
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.robots import MAX_DELAY
+from humanoid_envs.locomotion.streams import repeated
 from humanoid_envs.locomotion.tables import EventTerm
 from humanoid_envs.physics.scene import TIMESTEP
 
@@ -131,14 +132,14 @@ DRAWN = (
 
 def start_anywhere(physics: Physics, mask: np.ndarray, distance: float) -> None:
     """Start at rest within `distance` m of the origin in x and in y, facing any way."""
-    reach = np.array([distance, distance, math.pi])
-    physics.robots.place(mask, physics.uniform(mask, -reach, reach))
+    ranges = repeated((-distance, distance, 2), (-math.pi, math.pi, 1))
+    physics.robots.place(mask, physics.robots.streams.between(mask, ranges))
 
 
 def start_unsteady(physics: Physics, mask: np.ndarray, velocity: float, angle: float) -> None:
     """Start at the origin, with base velocities within `velocity` and joints within `angle` of their defaults."""
-    reach = np.repeat([velocity, angle], [6, len(physics.robot.joint_names)])
-    jitter = physics.uniform(mask, -reach, reach)
+    ranges = repeated((-velocity, velocity, 6), (-angle, angle, len(physics.robot.joint_names)))
+    jitter = physics.robots.streams.between(mask, ranges)
     physics.robots.place(mask, np.zeros((len(jitter), 3)), jitter)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -38,8 +39,15 @@ class Terminations(Table):
                 )
             self._fired[k] = fired
         terminated, truncated = np.empty(len(active), bool), np.empty(len(active), bool)
-        _end(self.robots.records, active, self._packed, self._truncates, self._fired, terminated, truncated)
+        end(*self.arguments(active, terminated, truncated))
         return terminated, truncated
+
+    @property
+    def is_compiled(self) -> bool:
+        return not self._in_python
+
+    def arguments(self, active: np.ndarray, terminated: np.ndarray, truncated: np.ndarray) -> tuple[Any, ...]:
+        return self.robots.records, active, self._packed, self._truncates, self._fired, terminated, truncated
 
 
 class Rewards(Table):
@@ -79,18 +87,29 @@ class Rewards(Table):
 
     def __call__(self, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The reward, shape (robots,), and its weighted terms, shape (terms, robots). 0 where not active."""
-        reward, terms, weights = np.zeros(len(active)), np.zeros((len(self.names), len(active))), self.weights
+        reward, terms, weights = np.empty(len(active)), np.empty((len(self.names), len(active))), self.weights
         for k, call in self._in_python:
             terms[k] = call.values(active.shape)
         if self._schedules:
             weights = weights.copy()
             for k, (steps, factors) in self._schedules.items():
                 weights[k] *= np.interp(self.transitions[0], steps, factors)
-        records = self.robots.records
-        if not _weigh(records, active, self._packed, weights, self.scale, terms, reward, self.transitions):
-            k, robot = np.argwhere(~np.isfinite(terms))[0]
-            raise InputError(f"Reward term {self.names[k]!r} returned {terms[k, robot]} for robot {robot}.")
+        if not weigh(*self.arguments(active, weights, terms, reward)):
+            raise self.not_finite(terms)
         return reward, terms
+
+    @property
+    def is_compiled(self) -> bool:
+        return not self._schedules and bool((self._packed["kind"] >= 0).all())
+
+    def arguments(
+        self, active: np.ndarray, weights: np.ndarray, terms: np.ndarray, reward: np.ndarray
+    ) -> tuple[Any, ...]:
+        return self.robots.records, active, self._packed, weights, self.scale, terms, reward, self.transitions
+
+    def not_finite(self, terms: np.ndarray) -> InputError:
+        k, robot = np.argwhere(~np.isfinite(terms))[0]
+        return InputError(f"Reward term {self.names[k]!r} returned {terms[k, robot]} for robot {robot}.")
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         super().set_state(saved)
@@ -106,7 +125,7 @@ def _check_can_fire(table: Table, name: str) -> None:
 
 
 @kernel
-def _end(
+def end(
     state: np.ndarray,
     active: np.ndarray,
     calls: np.ndarray,
@@ -115,6 +134,7 @@ def _end(
     terminated: np.ndarray,
     truncated: np.ndarray,
 ) -> None:
+    """Set `fell`, `terminated` and `truncated`."""
     for i in range(len(state)):
         fell = timed_out = False
         for k in range(len(calls) if active[i] else 0):
@@ -128,7 +148,7 @@ def _end(
 
 
 @kernel
-def _weigh(
+def weigh(
     state: np.ndarray,
     active: np.ndarray,
     calls: np.ndarray,
@@ -143,6 +163,7 @@ def _weigh(
     for i in range(len(state)):
         transitions[0] += active[i]
         counts = active[i] and not state[i]["diverged"]
+        reward[i] = 0.0
         for k in range(len(calls)):
             if counts and weights[k] != 0:
                 term = terms[k, i] if calls[k]["kind"] < 0 else value(state[i], calls[k])

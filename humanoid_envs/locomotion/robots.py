@@ -88,34 +88,27 @@ class Robots(Stateful):
     def sense(self, mask: np.ndarray) -> None:
         """Measure robots that have been placed, without moving them."""
         self.simulator.sense(mask)
-        self._measure(mask, 0)
+        measure(*self.measure_arguments(mask, 0))
 
     def step(self, action: np.ndarray, active: np.ndarray) -> None:
         """Hold the joint targets of `action`, clipped to [-1, 1], for one control step."""
-        simulator, pose, control = self.simulator, self.robot.default_pose, None
-        moving = _set_targets(self.records, action, active, self.driven, pose, simulator.ctrl)
+        moving, control = set_targets(*self.target_arguments(action, active)), None
         if moving < 0:
             raise not_finite(action, active)
         if self.targets is not None:
-            control = _delayed(self.records, active, moving, simulator.ctrl, self.targets)
+            control = _delayed(self.records, active, moving, self.simulator.ctrl, self.targets)
         if moving:
-            simulator.step(active, moving, control)
-            self._measure(active, 1)
+            self.simulator.step(active, moving, control)
+            measure(*self.measure_arguments(active, 1))
 
-    def _measure(self, mask: np.ndarray, steps: int) -> None:
-        sim, constants = self.simulator, (self._sole_radius, self._own_touches, self._cycles_a_step)
-        _measure(
-            self.records,
-            mask,
-            steps,
-            sim.qpos,
-            sim.qvel_trace,
-            sim.torque,
-            sim.sensors,
-            sim.warnings,
-            self.robot.default_pose,
-            *constants,
-        )
+    def target_arguments(self, action: np.ndarray, active: np.ndarray) -> tuple[Any, ...]:
+        return self.records, action, active, self.driven, self.robot.default_pose, self.simulator.ctrl
+
+    def measure_arguments(self, mask: np.ndarray, steps: int) -> tuple[Any, ...]:
+        sim = self.simulator
+        outputs = sim.qpos, sim.qvel_trace, sim.torque, sim.sensors, sim.warnings
+        constants = self.robot.default_pose, self._sole_radius, self._own_touches, self._cycles_a_step
+        return self.records, mask, steps, *outputs, *constants
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         self.targets = saved["targets"].copy() if "targets" in saved else None
@@ -152,7 +145,7 @@ def _place(
 
 
 @kernel
-def _set_targets(
+def set_targets(
     state: np.ndarray,
     action: np.ndarray,
     active: np.ndarray,
@@ -204,7 +197,7 @@ def _delayed(
 
 
 @kernel
-def _measure(
+def measure(
     state: np.ndarray,
     mask: np.ndarray,
     steps: int,

@@ -1,6 +1,7 @@
 """One random stream a robot, so that what a robot meets does not depend on its batch."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,12 +19,19 @@ def draw(counters: np.ndarray, i: int) -> float:
 
 
 @kernel
-def _unit(counters: np.ndarray, robots: np.ndarray, width: int) -> np.ndarray:
-    draws = np.empty((len(robots), width))
-    for row in range(len(robots)):
-        for j in range(width):
-            draws[row, j] = draw(counters, robots[row])
+def _between(counters: np.ndarray, mask: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    draws, row = np.empty((mask.sum(), len(ranges))), -1
+    for i in range(len(mask)):
+        row += mask[i]
+        for j in range(len(ranges) if mask[i] else 0):
+            draws[row, j] = ranges[j, 0] + (ranges[j, 1] - ranges[j, 0]) * draw(counters, i)
     return draws
+
+
+@lru_cache(256)
+def repeated(*parts: tuple[float, float, int]) -> np.ndarray:
+    """Ranges for `Streams.between`, from (low, high, how many)."""
+    return np.array([(low, high) for low, high, times in parts for _ in range(times)], float).reshape(-1, 2)
 
 
 class Streams(Stateful):
@@ -40,6 +48,6 @@ class Streams(Stateful):
             if seed is not None:
                 self.counters[i] = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
 
-    def unit(self, mask: np.ndarray, width: int) -> np.ndarray:
-        """Draws from [0, 1), shape (robots in mask, width). The other robots draw nothing."""
-        return _unit(self.counters, mask.nonzero()[0], width)
+    def between(self, mask: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+        """A draw from each row of (low, high), shape (robots in mask, ranges). The other robots draw nothing."""
+        return _between(self.counters, mask, ranges)

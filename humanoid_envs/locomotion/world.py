@@ -27,6 +27,7 @@ class World(Stateful):
         self.outlasts_resets = True  # Whether the condition is still in place after MuJoCo's own reset.
         self.names = np.full(physics.num_envs, self.condition.name)
         self.calls: dict[Any, Call] = {}  # Users' functions.
+        self._clock = physics.robots.transitions.data  # A memoryview gives an int quickest.
         self._all = np.ones(physics.num_envs, bool)
         self._under: Arrays = {}  # The fields that the condition has changed, as they were before
         self._over: Arrays = {}  # and after.
@@ -62,7 +63,7 @@ class World(Stateful):
 
     def follow_schedule(self) -> None:
         """Change the condition, if its time has come."""
-        clock = self.physics.transitions
+        clock = self._clock[0]
         if clock in self.settled:
             return
         condition, until = self.schedule.at(clock)
@@ -89,7 +90,6 @@ class World(Stateful):
         physics, condition = self.physics, self.condition
         if condition.is_neutral:
             return False
-        physics.take_in("A built-in event")
         before = {name: field.live[mask] for name, field in physics.watched.items()}
         try:
             self._write(condition, mask)

@@ -9,7 +9,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco.batch import MODEL_FIELDS, Batch, SimulationError
+from mujoco.batch import MODEL_FIELDS, Batch
 
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.physics.scene import SUBSTEPS, Scene, sensor_dtype
@@ -18,6 +18,9 @@ from humanoid_envs.stateful import Arrays, Stateful, prefixed, restore, section
 INPUTS = ("qpos", "qvel", "ctrl", "qacc_warmstart", "xfrc_applied", "qfrc_applied", "time")  # Of MjData.
 POOL_FIELDS = ("geom_pos", "geom_quat", "geom_size", "geom_aabb", "geom_rbound", "geom_conaffinity")
 _SET_CONST_READS = frozenset(mujoco.MjModel._setconst_inputs)  # `Batch.expand` documents this name.
+# `Batch.rollout` and `Batch.reset` check their arguments for 10 us and more, a seventh of one robot's physics.
+# So they are called one level down, at `Batch._b`, and pyproject.toml holds MuJoCo to one minor version.
+_CTRL, _NO_STAGE = int(mujoco.mjtState.mjSTATE_CTRL), int(mujoco.mjtStage.mjSTAGE_NONE)
 
 _threaded: "weakref.WeakSet[Simulator]" = weakref.WeakSet()
 
@@ -38,6 +41,12 @@ def _keep_log_file_away() -> None:
     if log.logfile == "MUJOCO_LOG.TXT":  # A file that the user has named stays.
         log.logto_file = False
         log.set()
+
+
+def _chosen(mask: np.ndarray) -> tuple[np.ndarray | None, Any]:
+    """A mask as MuJoCo's ids, and as the quickest index for NumPy."""
+    rows = mask.nonzero()[0]
+    return (None, slice(None)) if len(rows) == len(mask) else (rows.astype(np.int32), rows)
 
 
 def available_cores() -> int:
@@ -72,6 +81,7 @@ class Simulator(Stateful):
             "sensordata": np.zeros((num_envs, SUBSTEPS, self.model.nsensordata)),
             "qvel": self.qvel_trace,
         }
+        self._records = [(name, 0, array) for name, array in self._trace.items()]
         self.sensors = self._trace["sensordata"].view(sensor_dtype(self.model))[..., 0]
 
     @property
@@ -88,25 +98,27 @@ class Simulator(Stateful):
 
     def reset(self, mask: np.ndarray) -> None:
         """Put robots in the default pose, clearing all else, the solver's warm start included."""
-        self.batch.reset(mask, keyframe=0, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        self.ctrl[mask] = self.scene.robot.default_pose
+        ids, rows = _chosen(mask)
+        self.batch._b.reset(ids, np.zeros(self.num_envs if ids is None else len(ids), np.int32), _NO_STAGE)
+        self.ctrl[rows] = self.scene.robot.default_pose
 
     def sense(self, mask: np.ndarray) -> None:
         """Read the sensors without moving."""
-        self.batch.forward(mask)
-        count = np.count_nonzero(mask)
-        self._trace["sensordata"][:count] = self._sensordata[mask, None]
-        self.qvel_trace[:count] = self.qvel[mask, None]
+        ids, rows = _chosen(mask)
+        self.batch.forward(ids)
+        sensed = slice(None if ids is None else len(ids))
+        self._trace["sensordata"][sensed] = self._sensordata[rows, None]
+        self.qvel_trace[sensed] = self.qvel[rows, None]
 
     def step(self, active: np.ndarray, moving: int, control: np.ndarray | None) -> None:
         """Advance the active robots, `moving` of them, by one control step: under `ctrl`, or each substep's own."""
-        ids, out = None, self._trace
+        ids, records = None, self._records
         if moving < self.num_envs:
-            ids, out = active, {name: array[:moving] for name, array in out.items()}
-        try:
-            self.batch.rollout(SUBSTEPS, control, record=("sensordata", "qvel"), ids=ids, out=out)
-        except SimulationError as error:
-            self.warnings[error.ids] = 1  # The others have finished their step; these count as diverged.
+            ids, records = _chosen(active)[0], [(name, 0, array[:moving]) for name, _, array in records]
+        if self.batch._b.rollout(ids, SUBSTEPS, control, _CTRL, records):
+            self.warnings[active & (self._batch.status != 0)] = (
+                1  # MuJoCo raised for these: they count as diverged.
+            )
 
     def input(self, name: str) -> np.ndarray:
         """Every robot's live values of one of `INPUTS`."""

@@ -44,6 +44,7 @@ class LocomotionTask(Task):
         tables = self.tables(robot)
         events = {**tables.events, "command": EventTerm(self.commands, on="step")}
         self.assemble(config, robots, tables._replace(events=events), reward_scale=self.dt)
+        self._info = {name: robots.view[name] for name in self.INFO}
         self.observation_space = box(self.observations.size)
         self.action_space = box(len(robots.driven), 1.0)
 
@@ -69,10 +70,7 @@ class LocomotionTask(Task):
         return Step(self.observations(active), reward, terminated, truncated, terms)
 
     def info(self) -> dict[str, np.ndarray]:
-        info = super().info()
-        for name in self.INFO:
-            info[name] = self.robots.view[name].copy()
-        return info
+        return self._info | super().info()
 
     def set_command(self, command: ArrayLike) -> None:
         """Hold (forward, sideways, turn rate), for all robots or for each, until their episodes end."""

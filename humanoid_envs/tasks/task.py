@@ -108,6 +108,7 @@ class Task(Stateful, ABC):
     def assemble(self, config: TaskConfig, robots: Robots, tables: Tables, reward_scale: float) -> None:
         """Set the four tables to work, with the user's changes."""
         self.config, self.robots, self.physics = config, robots, Physics(robots)
+        self._lifetime_step = np.broadcast_to(robots.transitions, robots.num_envs)
         self.world = World(config.schedule, self.physics)
         events = configure(
             EventTerm, config.randomisations(self.physics) | dict(tables.events), config.events
@@ -143,13 +144,13 @@ class Task(Stateful, ABC):
         return self.observations.mirrors()
 
     def info(self) -> dict[str, np.ndarray]:
-        """What goes into Gymnasium's `info`, as new arrays with the robots first."""
+        """What goes into Gymnasium's `info`, with the robots first. The arrays may be live: the adapters copy them."""
         info: Arrays = {}
         if self.config.schedule is not None:
-            info["condition"] = self.world.names.copy()
-            info["lifetime_step"] = self.robots.transitions.repeat(self.robots.num_envs)
+            info["condition"] = self.world.names
+            info["lifetime_step"] = self._lifetime_step
         if self.observations.has_critic:
-            info["critic_obs"] = self.observations.critic_view.copy()
+            info["critic_obs"] = self.observations.critic_view
         return info
 
     def begin(self, mask: np.ndarray) -> None:

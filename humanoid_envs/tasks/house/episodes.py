@@ -20,7 +20,7 @@ from humanoid_envs.houses import (
     make_goal,
 )
 from humanoid_envs.houses.house import Point, name_key
-from humanoid_envs.locomotion.streams import Streams
+from humanoid_envs.locomotion.streams import Streams, repeated
 from humanoid_envs.stateful import Stateful
 
 GENERATED = "generated"
@@ -53,7 +53,7 @@ class Episodes(Stateful):
     def draw(self, mask: np.ndarray, streams: Streams, options: Mapping[str, Any]) -> np.ndarray:
         """New episodes for the robots in `mask`, or for none if one is refused. Returns x, y and yaw."""
         drawn = []
-        for house_draw, tier_draw, episode_draw in streams.unit(mask, 3).tolist():
+        for house_draw, tier_draw, episode_draw in streams.between(mask, repeated((0, 1, 3))).tolist():
             seed, tier = int(house_draw * 2**53), self._tiers[int(tier_draw * len(self._tiers))]
             house = self.fixed or generate_house(seed, tier, self._split)
             rng = np.random.default_rng(int(episode_draw * 2**53))

@@ -10,7 +10,7 @@ import numpy as np
 
 from humanoid_envs.houses.grid import boxes_near
 from humanoid_envs.kernels import kernel
-from humanoid_envs.locomotion.events import OURS, Events
+from humanoid_envs.locomotion.events import Events
 from humanoid_envs.physics.scene import OBSTACLE
 from humanoid_envs.tasks.house.episodes import Episodes
 
@@ -69,7 +69,6 @@ class Obstacles:
         near = boxes_near(self._centres[mask], boxes, self.episodes.spans[mask], REACH + SLACK + STRIDE)
         if near.shape[1] > simulator.scene.obstacles:
             larger = replace(simulator.scene, obstacles=near.shape[1] * 5 // 4)
-            self.events.physics.take_in(OURS)
             self.events.move_to(simulator := simulator.with_scene(larger))
         first, size = simulator.first_obstacle, simulator.scene.obstacles
         rows = np.full((len(near), size), -1)

@@ -123,10 +123,10 @@ class _InHouse(Task):
         state = self.robots.view
         measures = "seconds", "collisions", "goal_distance", "shortest_path", "path_length"
         return {
-            "goal_room": self.episodes.rooms.copy(),
+            "goal_room": self.episodes.rooms,
             "outcome": self.referee.outcomes(),
-            "is_success": state.success.copy(),
-            **{name: state[name].copy() for name in measures},
+            "is_success": state.success,
+            **{name: state[name] for name in measures},
             **super().info(),
         }
 
