@@ -14,7 +14,7 @@ from humanoid_envs.files import write_atomic
 VERSIONS = {
     "policy": 1,
     "weights": 1,
-    "run": 1,
+    "run": 2,
     "sweep": 1,
     "score": 1,
     "training checkpoint": 1,
@@ -38,9 +38,9 @@ def parse_header(text: str | bytes, kind: str, path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: damaged or cut off: {error}.") from None
     if not isinstance(header, dict) or header.get("format") != kind:
         raise InputError(f"{path}: not {'an' if kind[0] in 'aeiou' else 'a'} {kind} file of humanoid-envs.")
-    if header.get("version") != VERSIONS[kind]:
+    if header.get("version") not in range(1, VERSIONS[kind] + 1):
         raise InputError(
-            f"{path}: {kind} format {header.get('version')!r}, but this release reads {VERSIONS[kind]}. "
+            f"{path}: {kind} format {header.get('version')!r}, but this release reads up to {VERSIONS[kind]}. "
             "Upgrade humanoid-envs."
         )
     return header

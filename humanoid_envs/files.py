@@ -9,6 +9,8 @@ from typing import Any
 
 from humanoid_envs.errors import InputError
 
+MAX_DEPTH = 16  # Of tables and lists within each other.
+
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
     """A file's content, refused if it is missing or larger than `max_bytes`."""
@@ -32,13 +34,23 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 @contextmanager
 def reading_toml(path: Path, max_bytes: int = 100_000) -> Iterator[dict[str, Any]]:
-    """A TOML file's content, for a block that may find it nested too deeply."""
+    """A TOML file's content, within the limits of size and nesting."""
     try:
-        yield tomllib.loads(read_text(path, max_bytes))
+        content = tomllib.loads(read_text(path, max_bytes))
+        _check_depth(content, 0)
+        yield content
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
     except RecursionError:
-        raise InputError(f"{path}: nested too deeply.") from None
+        raise InputError(f"{path}: nested too deeply: more than {MAX_DEPTH} levels deep.") from None
+
+
+def _check_depth(value: Any, depth: int) -> None:
+    if isinstance(value, dict | list):
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, depth + 1)
 
 
 @contextmanager

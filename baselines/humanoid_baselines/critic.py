@@ -37,10 +37,21 @@ class Critic:
             raise InputError(f"{source} was not trained by PPO, so its critic cannot be shown.")
         self._config, self._weights = recipe.ppo, load_weights(folder.weights)
         self._privileged = bool(recipe.env.get("critic_observation"))
+        self.observations = recipe.env_options().get("observations", {})  # The run's changes to that table.
+        self.runs_code = any(
+            isinstance(term, tuple) or (isinstance(term, dict) and "function" in term)
+            for term in self.observations.values()
+        )
 
     def __call__(self, obs: np.ndarray, info: dict) -> np.ndarray:
         weights, config = self._weights, self._config
-        seen = info["critic_obs"] if self._privileged else obs
+        size = weights["critic_norm.mean"].shape[-1]
+        seen = info["critic_obs"] if self._privileged or obs.shape[-1] != size else obs
+        if seen.shape[-1] != size:
+            raise InputError(
+                f"The critic was trained on {size} observations, and this env gives it {seen.shape[-1]}. "
+                "Name the env that it was trained on, as in --env file.py:MyEnv-v0."
+            )
         x = (seen - weights["critic_norm.mean"]) / weights["critic_norm.std"]
         for layer in range(len(config.critic_layers) + 1):
             x = ACTIVATIONS[config.activation](x) if layer else x

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from humanoid_envs.locomotion.gait import GaitMeter
+from humanoid_envs.scoring.setting import options_for
 from humanoid_envs.scoring.velocity import ENV_ID
 from humanoid_envs.seeds import evaluation_seed
 
@@ -23,10 +24,13 @@ def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
     Then the robots spin on the spot at each of `SPINS`, until one falls. `turn_rate` is the best that they reach
     before that, and `spin` the command at which they do. `falls` is of the whole test. None is "not measured".
     """
-    envs: Any = gym.make_vec(ENV_ID, ROBOTS, num_threads=1, max_episode_steps=-1).unwrapped
+    options = options_for(policy, ENV_ID)
+    envs: Any = gym.make_vec(ENV_ID, ROBOTS, num_threads=1, max_episode_steps=-1, **options).unwrapped
     state, falls = envs.state, np.zeros(ROBOTS, bool)
     sides = np.resize([1, -1], ROBOTS)
     obs, _ = envs.reset(seed=evaluation_seed(seed, 10))
+    if hasattr(policy, "reset"):
+        policy.reset(np.ones(ROBOTS, bool))
 
     def hold(command: Any, steps: int) -> Iterator[None]:
         nonlocal obs, falls

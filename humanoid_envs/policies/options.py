@@ -83,7 +83,8 @@ def _as_trained(names: list[str], env_id: str, options: dict[str, Any], run: Pat
         config = parse_header(read_bytes(run / "run.json", MAX_RUN_BYTES), "run", run / "run.json").get(
             "config", {}
         )
-        settings = config.get("env", {}).get("observations", {})
+        trained_with = config.get("env", {}).get("observations", {})
+        settings = {name: trained_with[name] for name in names if name in trained_with}
         if source := str(config.get("env_id")).rpartition(":")[0]:
             load_object(f"{source}:__name__")  # Which registers the id.
     if env_id not in gym.registry or not (settings or "registered" in gym.registry[env_id].kwargs):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError
-from humanoid_envs.files import read_text
+from humanoid_envs.files import reading_toml
 from humanoid_envs.robots.description import (
     MAX_SOLIDS,
     SHIPPED,
@@ -53,11 +52,8 @@ class Corrections(Config):
 
 def read_corrections(path: Path) -> Corrections:
     """A TOML's corrections, with its MJCF's path taken from the TOML's own folder."""
-    try:
-        values = tomllib.loads(read_text(path, MAX_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}.") from None
-    given = Corrections.parse(values, str(path))
+    with reading_toml(path, MAX_BYTES) as values:
+        given = Corrections.parse(values, str(path))
     if given.name in SHIPPED:
         raise InputError(f"{path}: name: {given.name!r} is a shipped robot's. Choose another.")
     return given.model_copy(update={"mjcf": str(path.parent / Path(given.mjcf).expanduser())})

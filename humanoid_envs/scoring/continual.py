@@ -1,14 +1,16 @@
 """The continual track: how much of a changing life a Learner spends walking."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from humanoid_envs.locomotion.conditions import CONDITIONS, Condition, Load
 from humanoid_envs.locomotion.schedule import Phase, Schedule
-from humanoid_envs.scoring.agents import Progress, no_progress
+from humanoid_envs.scoring.agents import Progress, loaded, no_progress
 from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime, whole_episodes
+from humanoid_envs.scoring.setting import ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
 
 WINDOW, GOOD_IN_WINDOW = 10, 8  # Walking again is 8 good episodes in 10.
@@ -42,19 +44,27 @@ def score(
     progress: Progress = no_progress,
     controls: bool = True,
     curve: bool = False,
+    env_options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Live the seed's ranked schedule, or another, with both controls and the measure of forgetting."""
-    life = Lifetime(agent, ranked_schedule(seed) if schedule is None else schedule, seed)
-    frozen = control_scores(agent, life.schedule, seed) if controls else {}
+    agent = loaded(agent)
+    life = Lifetime(
+        agent, ranked_schedule(seed) if schedule is None else schedule, seed, env_options=env_options
+    )
+    reason = why_unranked(agent, life.env.unwrapped, env_options)
+    frozen = control_scores(agent, life.schedule, seed, life.env_options) if controls else {}
     phases, probes = life.schedule.phases, []
     for number, end in enumerate(life.schedule.starts[1:], start=1):
         while life.steps < end:
             life.live_episode()
             progress(life.steps, life.schedule.steps)
-        policy = life.learner.frozen()
+        policy = life.frozen()
         met = {phase.condition.name: phase.condition for phase in phases[:number]}
         probes.append(
-            {name: _share_good(_live(policy, [(each, PROBE_STEPS)], seed)) for name, each in met.items()}
+            {
+                name: _share_good(_live(policy, [(each, PROBE_STEPS)], seed, life.env_options))
+                for name, each in met.items()
+            }
         )
     result = summarize(life.episodes, life.schedule)
     result["steps_per_second"] = life.steps_per_second
@@ -66,6 +76,7 @@ def score(
         **result,
         "forgetting": forgetting,
         **frozen,
+        **ranking(reason or (None if schedule is None else "the schedule is not the track's")),
         **({"curve": learning_curve(life.episodes)} if curve else {}),
     }
 
@@ -82,15 +93,17 @@ def learning_curve(episodes: np.ndarray) -> list[tuple[int, float]]:
     return list(zip(edges[1:].tolist(), shares.tolist(), strict=True))
 
 
-def control_scores(agent: Any, schedule: Schedule, seed: int) -> dict[str, float | None]:
+def control_scores(
+    agent: Any, schedule: Schedule, seed: int, env_options: Mapping[str, Any] | None = None
+) -> dict[str, float | None]:
     """An agent's scores with learning off: with its sampling noise, and without.
 
     They are lived by another instance, so that the one that is scored has seen nothing beforehand.
     """
     short = [(phase.condition, min(phase.steps, CONTROL_STEPS)) for phase in schedule.phases]
-    twin = Lifetime(copy.deepcopy(agent), short, seed).learner
-    policies = {"score_frozen_mean": twin.frozen(), "score_frozen_sampling": twin.act}
-    controls = {name: _live(policy, short, seed) for name, policy in policies.items()}
+    twin = Lifetime(copy.deepcopy(agent), short, seed, env_options=env_options)
+    policies = {"score_frozen_mean": twin.frozen(), "score_frozen_sampling": twin.learner.act}
+    controls = {name: _live(policy, short, seed, twin.env_options) for name, policy in policies.items()}
     return {name: summarize(life.episodes, life.schedule)["score"] for name, life in controls.items()}
 
 
@@ -158,8 +171,8 @@ def _add_forgetting(phases: list[dict[str, Any]], probes: list[dict[str, float]]
     return float(np.mean(losses)) if losses else None
 
 
-def _live(policy: Any, schedule: Any, seed: int) -> Lifetime:
-    life = Lifetime(Frozen(policy), schedule, seed)
+def _live(policy: Any, schedule: Any, seed: int, env_options: Mapping[str, Any]) -> Lifetime:
+    life = Lifetime(Frozen(policy), schedule, seed, env_options=env_options)
     while not life.over:
         life.live_episode()
     life.learner.begin_episode()  # It may be the policy whose own life goes on.

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from humanoid_envs.adapters.shared import TaskAdapter, as_action
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.houses import TIERS
-from humanoid_envs.policies import load_policy
-from humanoid_envs.scoring.agents import Progress, make_agent, names_policy_file, no_progress
+from humanoid_envs.scoring.agents import Progress, loaded, make_agent, no_progress
 from humanoid_envs.scoring.calling import either_way
+from humanoid_envs.scoring.setting import options_for, ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.tasks.house.referee import STILL_SECONDS
 
@@ -31,6 +30,7 @@ def score(
     progress: Progress = no_progress,
     walker: Any = None,
     joints: bool = False,
+    env_options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Score a Navigator or a Policy in generated test houses, a third of them in each tier.
 
@@ -38,7 +38,8 @@ def score(
     """
     if not isinstance(episodes, int | np.integer) or episodes < 1:
         raise InputError(f"episodes must be a whole number from 1 up, got {episodes!r}.")
-    env_id, options = choose_env(agent, walker, joints)
+    agent = loaded(agent)
+    env_id, options = choose_env(agent, walker, joints, env_options)
     by_tier, done = {}, 0
 
     def report(ended: float, _: float) -> None:
@@ -46,7 +47,7 @@ def score(
 
     for index, tier in enumerate(TIERS):
         if count := len(range(index, episodes, len(TIERS))):
-            env = HumanoidVectorEnv(env_id, count, num_threads, tier=tier, split="test", **options)
+            env = HumanoidVectorEnv(env_id, count, num_threads, **{"tier": tier, "split": "test"} | options)
             crew = Crew(agent, env, seed)
             by_tier[tier] = run_episodes(env, crew, evaluation_seed(seed, tier), report)
             done += count
@@ -56,6 +57,7 @@ def score(
         "episodes": episodes,
         "seed": seed,
         "uses_map": crew.uses_map,
+        **ranking(why_unranked(agent, env, env_options)),
     }
     for key in MEASURES:
         result[key] = float(np.concatenate([measures[key] for measures in by_tier.values()]).mean())
@@ -66,13 +68,16 @@ def score(
     return result
 
 
-def choose_env(agent: Any, walker: Any = None, joints: bool = False) -> tuple[str, dict[str, Any]]:
-    """The id of the house env that an agent runs in, and the options that give it its walker."""
-    policy = load_policy(agent) if names_policy_file(agent) and Path(agent).exists() else agent
-    joints = joints or getattr(policy, "metadata", {}).get("env_id") == JOINTS_ENV_ID
+def choose_env(
+    agent: Any, walker: Any = None, joints: bool = False, env_options: Mapping[str, Any] | None = None
+) -> tuple[str, dict[str, Any]]:
+    """The id of the house env that an agent runs in, and the options that give it its walker and observations."""
+    agent = loaded(agent)
+    joints = joints or getattr(agent, "base_env_id", None) == JOINTS_ENV_ID
     if joints and walker is not None:
         raise InputError(f"An agent for {JOINTS_ENV_ID} moves the joints itself, so it takes no walker.")
-    return JOINTS_ENV_ID if joints else ENV_ID, {} if walker is None else {"walker": walker}
+    env_id = JOINTS_ENV_ID if joints else ENV_ID
+    return env_id, options_for(agent, env_id, env_options) | ({} if walker is None else {"walker": walker})
 
 
 class Crew:

@@ -10,8 +10,10 @@ import gymnasium as gym
 import numpy as np
 
 from humanoid_envs.errors import InputError
-from humanoid_envs.scoring.agents import make_agent
+from humanoid_envs.policies.modules import as_policy
+from humanoid_envs.scoring.agents import loaded, make_agent
 from humanoid_envs.scoring.calling import either_way
+from humanoid_envs.scoring.setting import options_for
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.stateful import Arrays, prefixed, section
 
@@ -92,9 +94,21 @@ class Frozen:
 class Lifetime:
     """Call `live_episode` until `over`. The learner sees transitions only, never the env or `info`."""
 
-    def __init__(self, agent: Any, schedule: Any, seed: int, remember: int | None = None) -> None:
+    def __init__(
+        self,
+        agent: Any,
+        schedule: Any,
+        seed: int,
+        remember: int | None = None,
+        env_options: Mapping[str, Any] | None = None,
+    ) -> None:
         """A life without an end can `remember` only so many of its latest episodes, but cannot then be saved."""
-        env: Any = gym.make(ENV_ID, schedule=schedule)
+        agent = loaded(agent)
+        options = options_for(agent, ENV_ID, env_options)
+        if "schedule" in options:
+            raise InputError("A lifetime's schedule is no option of its env: give it as --schedule.")
+        env: Any = gym.make(ENV_ID, schedule=schedule, **options)
+        self.env_options = options | {"robot": env.unwrapped.state.robot}  # Make the same env again.
         self.env, self.schedule, self.seed = env, env.unwrapped.schedule, seed
         self.learner = _as_learner(make_agent(agent, env.unwrapped, seed), env.action_space.shape)
         self.steps, self.seconds = 0, 0.0
@@ -112,6 +126,10 @@ class Lifetime:
     @property
     def steps_per_second(self) -> float:
         return self.steps / self.seconds
+
+    def frozen(self) -> Any:
+        """The learner's policy as it is now, as a function of arrays."""
+        return as_policy(self.learner.frozen())
 
     def live_episode(self) -> None:
         """One episode, or what is left of the lifetime."""

@@ -11,6 +11,23 @@ from humanoid_envs.registry import find, with_options
 
 INTERFACE = {"robot", "observations", "observation_order", "history", "action_joints"}
 ANY_ROBOT = "HumanoidWalk-v0"
+WALKING_TRACKS = {"H1Velocity-v0": "velocity", ANY_ROBOT: "walk"}  # By their envs.
+
+
+def env_id_for(agent: Any, default: str = "H1Velocity-v0") -> str:
+    """The id of the env that a loaded policy was made for, if that is registered, or else of its base."""
+    if not isinstance(agent, OnnxPolicy) or not agent.base_env_id:
+        return default
+    try:
+        find(env_id := str(agent.metadata.get("env_id")))
+    except InputError:
+        return str(agent.base_env_id)
+    return env_id
+
+
+def command_scale(env: TaskAdapter) -> float:
+    """An env's speeds over the H1's. Only one task scales them to its robot."""
+    return env.state.robot.scale if env.base_env_id == ANY_ROBOT else 1.0
 
 
 def options_for(agent: Any, env_id: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -40,15 +57,19 @@ def options_for(agent: Any, env_id: str, changes: Mapping[str, Any] | None = Non
 
 def why_unranked(agent: Any, env: TaskAdapter, changes: Mapping[str, Any] | None) -> str | None:
     """What sets a score in this env apart from its track's, if anything does."""
-    table, robot = env.task.observations, env.task.robots.robot
+    robot, walker = env.task.robots.robot, getattr(env.task, "walker", None)
     if keys := [*(changes or {}), *(getattr(agent, "env_options", {}).keys() - INTERFACE)]:
         return f"the env's options were changed: {', '.join(keys)}"
     if env.env_id != ANY_ROBOT and robot.name != getattr(type(env.task.config)(), "robot", "h1"):
         return f"the robot is {robot.name}"
-    for name in table.layout:
-        term, usual = table.terms[name], BUILT_IN[name].noise if name in BUILT_IN and env.task.NOISY else 0
-        if name in FEET or not is_built_in(name, term) or term.noise != usual:
-            return f"the track does not give this observation: {name}"
+    for table in (part.observations for part in (env.task, walker) if part):
+        for name in table.layout:
+            term, usual = (
+                table.terms[name],
+                BUILT_IN[name].noise if name in BUILT_IN and env.task.NOISY else 0,
+            )
+            if name in FEET or not is_built_in(name, term) or term.noise != usual:
+                return f"the track does not give this observation: {name}"
     return None
 
 

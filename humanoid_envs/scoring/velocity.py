@@ -13,7 +13,7 @@ from humanoid_envs.locomotion.gait import GaitMeter
 from humanoid_envs.robots import Robot, load_robot
 from humanoid_envs.scoring.agents import Progress, loaded, make_agent, no_progress
 from humanoid_envs.scoring.calling import either_way
-from humanoid_envs.scoring.setting import ANY_ROBOT, options_for, ranking, why_unranked
+from humanoid_envs.scoring.setting import ANY_ROBOT, command_scale, options_for, ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
 
 ENV_ID = "H1Velocity-v0"
@@ -120,7 +120,7 @@ def run_episodes(
     gait = GaitMeter(state)
     if hasattr(policy, "reset"):
         policy.reset(alive.copy())
-    scale = state.robot.scale if env.base_env_id == ANY_ROBOT else 1.0  # Only that task scales its commands.
+    scale = command_scale(env)
     up, tracking, reward = alive, *np.zeros((2, env.num_envs))
     for index in range(STEPS):
         step = env.task.step(as_action(policy(obs), (env.num_envs, *env.task.action_space.shape)), alive)

@@ -14,6 +14,7 @@ import pytest
 from humanoid_baselines.leaderboard.folders import read_checks, read_entry
 from humanoid_baselines.reports.curves import read_log
 from humanoid_baselines.reports.sweep_runs import read_sweep
+from humanoid_baselines.sweeps import load_sweep
 from humanoid_baselines.training.recipe import load_recipe
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs import evaluate, load_policy, load_weights
@@ -43,6 +44,7 @@ def test_a_checkpoint_of_format_1_goes_on_as_it_did_in_its_release(humanoid, mon
 
 def test_a_lifetime_of_format_1_goes_on_in_its_changed_phase(humanoid):
     shutil.copytree(STORED / "lifetime-1", ".", dirs_exist_ok=True)
+    assert RunFolder(Path()).read_record()["config"]["schedule"][0][0]["friction"] is None
     status, _, error = humanoid("continual", "--resume", "--out", ".")
     assert status == 0, error
     got, expected = (
@@ -75,6 +77,20 @@ def test_an_entry_and_its_check_of_format_1_open():
     entry, check = read_entry(STORED / "board-1/tiny"), read_checks(STORED / "board-1")["tiny"]
     assert (entry.name, entry.budget, len(entry.seeds)) == ("Tiny", "1M", 5)
     assert [result["score"] for result in check.results] == [seed.result["score"] for seed in entry.seeds]
+
+
+def test_contacts_imply_collisions_only_in_files_of_version_1(refused):
+    text = (STORED / "recipes-1/h1-contacts.toml").read_text()
+    assert load_recipe(str(STORED / "recipes-1/h1-contacts.toml")).env["collisions"] == "floor"
+    Path("new.toml").write_text(text.replace("version = 1", ""))
+    assert 'collisions="floor"' in refused("train", "new.toml")
+    assert 'collisions="floor"' in refused("train", "h1-walk", "--env.rewards.undesired_contacts", -1)
+    Path("s.toml").write_text(
+        'version = 1\nrecipe = "h1-walk"\ncommon.env.rewards.undesired_contacts = -1\n'
+        "variants = { on = {}, off = { env.rewards.undesired_contacts = 0 } }"
+    )
+    sweep = load_sweep("s.toml")
+    assert [sweep.recipe_of(name).env.get("collisions") for name in ("on", "off")] == ["floor", None]
 
 
 def test_a_house_of_format_1_opens():

@@ -1,5 +1,6 @@
 import json
 import os
+import runpy
 import shutil
 import signal
 import subprocess
@@ -24,6 +25,7 @@ from humanoid_baselines.training.recipe import load_recipe
 from humanoid_baselines.training.run import train
 from humanoid_envs.tasks.velocity import REWARDS
 
+BIPED = runpy.run_path(str(Path(__file__).parents[1] / "envs/robots/conftest.py"))["BIPED"]
 HEAD = """recipe = "h1-walk"
 seeds = [0]
 episodes = 2
@@ -375,11 +377,14 @@ def test_ray_carries_files_both_ways_and_survives_a_killed_worker(humanoid, clus
     Path("lab").mkdir()
     Path("lab/limits.py").write_text("STEPS = 3\n")
     Path("lab/envs.py").write_text(OWN_ENV)
-    variants = 'init = "first"\n' + trapped(signal.SIGKILL) + term("bad", "terms.py:broken")
-    variants += '[variants.other]\nenv_id = "lab.envs:Short-v0"'
+    variants = trapped(signal.SIGKILL).replace("]\n", ']\ninit = "first"\n', 1) + term("bad", "terms.py:broken")
+    variants += '[variants.other]\nenv_id = "lab.envs:Short-v0"\n'
+    Path("study/biped.xml").write_text(BIPED, encoding="utf-8")
+    variants += '[variants.robot]\nenv_id = "HumanoidWalk-v0"\nenv.robot = "biped.xml"'
     result = launch(*write(variants, terms=TERMS + TRAP), "--ray", address, "--json", env=env)
     assert result.returncode == 2 and result.stderr.count("its worker died") == 1, result.stderr
-    killed, bad, other = json.loads(result.stdout)["runs"]
+    killed, bad, other, robot = json.loads(result.stdout)["runs"]
+    assert robot["score"]["robot"] == "biped", robot
     assert (
         other["status"] == "finished"
         and read_log(Path("out/other/seed-0/progress.csv"))["episode_length"][0] == 3

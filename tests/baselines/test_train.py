@@ -149,7 +149,7 @@ def test_recipe_as_saved_on_windows_finds_its_own_term(humanoid):
         ("steps = ", "not valid TOML"),
         ("steps = 1\nsteps = 2", "not valid TOML"),
         ("", "empty"),
-        ("version = 2", "version"),
+        ("version = 3", "version"),
         ("a = " + "[" * 5000 + "]" * 5000, "nested"),
         ("[" + ".".join("a" * 20) + "]", "nested"),
         ("#" * 100_001, "limit"),
@@ -194,13 +194,13 @@ def test_log_saved_by_a_spreadsheet_is_resumed_or_named(humanoid, refused):
 
 def test_run_without_a_foreseeable_end_shows_its_progress(humanoid, monkeypatch):
     def stop_soon(self, steps, metrics):
-        if steps == 96:
+        if steps == 128:
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr("humanoid_baselines.commands.output.LINE_SECONDS", 0)
     monkeypatch.setattr(TrainingLog, "add", stop_soon)
     status, _, error = humanoid("train", "h1-walk", *TINY, "--steps", "1e18")
-    assert status == 130 and "left" in error and "saved at step 96" in error
+    assert status == 130 and "left" in error and "saved at step 128" in error
 
 
 def test_help_lists_the_fields_of_a_recipe(humanoid, capsys):

@@ -15,6 +15,25 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
+    def parse_with_env_options(self, words: Sequence[str]) -> argparse.Namespace:
+        """The arguments, with any `--env.OPTION VALUE` as nested `env_options`."""
+        self.epilog = "--env.OPTION VALUE sets a keyword of the env, such as --env.action_delay 0.02 0.02."
+        args, rest = self.parse_known_args(words)
+        if strays := [word for word in rest if word.startswith("--") and not word.startswith("--env.")]:
+            self.error(f"unrecognized arguments: {' '.join(strays)}")
+        args.env_options = {}
+        for name, value in dotted_flags(rest).items():
+            *tables, key = name.split(".")[1:]
+            options = args.env_options
+            for table in tables:
+                options = options.setdefault(table, {})
+                if not isinstance(options, dict):
+                    self.error(f"--{name} sets a part of {table}, which another flag sets as a whole")
+            options[key] = value
+        for key in args.env_options.keys() & {"env_id", "num_envs", "threads", "num_threads", "registered"}:
+            self.error(f"{key} is not an option of the env")
+        return args
+
 
 def count(text: str) -> int:
     """A whole number from 1 up."""

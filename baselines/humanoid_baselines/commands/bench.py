@@ -6,9 +6,8 @@ from humanoid_baselines import machine
 from humanoid_baselines.commands.arguments import Parser, count, seconds
 from humanoid_baselines.commands.output import print_json, print_table, progress
 from humanoid_baselines.speed import INTERFACES, installed_interfaces, measure
-from humanoid_envs.errors import unknown
 from humanoid_envs.physics.simulator import available_cores
-from humanoid_envs.registry import TASKS
+from humanoid_envs.registry import TASKS, find
 
 
 def run(parser: Parser, words: list[str]) -> None:
@@ -27,8 +26,7 @@ def run(parser: Parser, words: list[str]) -> None:
     add("--json", action="store_true", help="print one JSON object and nothing else")
     args = parser.parse_args(words)
     for env_id in args.env:
-        if env_id not in TASKS:
-            raise unknown("env", env_id, TASKS)
+        find(env_id)
     cases = dict.fromkeys(  # One robot takes one thread, so some cases are the same.
         (env_id, name, *((1, 1) if name == "make" else (robots, min(threads, robots))))
         for env_id, name, robots, threads in product(args.env, args.interface, args.robots, args.threads)

@@ -1,4 +1,4 @@
-"""Live one G1 lifetime, with checkpoints."""
+"""Live one lifetime, of the G1 or of another --env.robot, with checkpoints."""
 
 import itertools
 import re
@@ -15,9 +15,11 @@ from humanoid_baselines.views.figures import check_figure_path
 from humanoid_baselines.views.lifetime import save_lifetime_plot
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.schedule import DEFAULT_SCHEDULE, FOR_EVER, Schedule
+from humanoid_envs.robots import Robot, load_robot
+from humanoid_envs.scoring.agents import loaded
 from humanoid_envs.scoring.continual import ranked_schedule, summarize
 from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime
-from humanoid_envs.tasks.continual import G1
+from humanoid_envs.scoring.setting import options_for
 
 DEFAULT_AGENT = "stream-fast"
 
@@ -26,7 +28,8 @@ def run(parser: Parser, words: list[str]) -> int:
     parser.add_argument("--agent", help=f"a shipped name or module:factory (default: {DEFAULT_AGENT})")
     parser.add_argument(
         "--schedule",
-        help="CONDITION:STEPS[:RAMP],... such as ice:200000,normal:50000, or `ranked` (default: 4M steps)",
+        help="CONDITION:STEPS[:RAMP],... such as ice:200000,hill.toml:5000,mine.py:gusts:5000, "
+        "or `ranked` (default: 4M steps)",
     )
     parser.add_argument("--seed", type=seed, help="(default: 0)")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
@@ -38,13 +41,13 @@ def run(parser: Parser, words: list[str]) -> int:
         "--resume", action="store_true", help="continue the lifetime in --out, or else the latest"
     )
     parser.add_argument("--checkpoint-seconds", type=seconds, default=10.0, help="(default: 10)")
-    args = parser.parse_args(words)
+    args = parser.parse_with_env_options(words)
     if args.plot:
         check_figure_path(args.plot)
     folder = RunFolder(args.out or _default_folder(args.resume))
-    config = _config(args, folder)
+    config, robot = _config(args, folder)
     with progress("living") as report:
-        life = live(config, folder, args.resume, args.checkpoint_seconds, report)
+        life = live(config, folder, args.resume, args.checkpoint_seconds, report, robot)
     if not life.over:
         hint = (
             f"Continue with --resume --out {folder.path}"
@@ -61,7 +64,7 @@ def run(parser: Parser, words: list[str]) -> int:
         print_phases(result.pop("phases"))
         print_table(("measure", config["agent"]), [*result.items(), ("folder", folder.path)])
     if args.plot:
-        lives = {"learning on": life.episodes, "learning off": _without_learning(config).episodes}
+        lives = {"learning on": life.episodes, "learning off": _without_learning(config, life).episodes}
         save_lifetime_plot(args.plot, lives, life.schedule, config["agent"])
     return 0
 
@@ -72,34 +75,37 @@ def _default_folder(resume: bool) -> Path:
     return Path("runs", f"lifetime-{max(latest + (not resume), 1)}")
 
 
-def _config(args: Namespace, folder: RunFolder) -> dict[str, Any]:
-    """The agent, seed and schedule: from the flags, else from the folder that is resumed, else the defaults."""
-    config: dict[str, Any] = {
-        "agent": DEFAULT_AGENT,
-        "seed": 0,
-        "schedule": Schedule(DEFAULT_SCHEDULE, G1).as_json(),
-    }
+def _config(args: Namespace, folder: RunFolder) -> tuple[dict[str, Any], Robot]:
+    """The settings and the robot: from the flags, else from the folder that is resumed, else the defaults."""
+    config: dict[str, Any] = {"agent": DEFAULT_AGENT, "seed": 0, "schedule": DEFAULT_SCHEDULE, "env": {}}
+    args.env, record = args.env_options or None, folder.read_record() if args.resume else {}
     if args.resume:
-        stored = folder.read_record().get("config", {})
+        stored = {"env": {}} | record.get("config", {})
         if stored.get("env_id") != ENV_ID or not stored.keys() >= config.keys():
             raise InputError(
                 f"{folder.path} holds a run on {stored.get('env_id')} that is not a lifetime of {ENV_ID}."
             )
         config = {key: stored[key] for key in config}
     given = {key: vars(args)[key] for key in config if vars(args)[key] is not None}
+    wanted = config | given
+    robot = load_robot(
+        record.get("robot") or options_for(loaded(wanted["agent"]), ENV_ID, wanted["env"]).get("robot", "g1")
+    )
+    if args.resume or "schedule" not in given:
+        config["schedule"] = Schedule(config["schedule"], robot).as_json()
     if "schedule" in given:
         ranked = given["schedule"].lower() == "ranked"
-        schedule = Schedule(ranked_schedule((config | given)["seed"]) if ranked else given["schedule"], G1)
+        schedule = Schedule(ranked_schedule(wanted["seed"]) if ranked else given["schedule"], robot)
         if schedule.steps >= FOR_EVER:
             raise InputError(f"Give the phase its steps, such as --schedule {given['schedule']}:100000.")
         given["schedule"] = schedule.as_json()
     if args.resume and (changed := [key for key in given if given[key] != config[key]]):
         raise InputError(f"{folder.path} was started with another {changed[0]}. Resume it unchanged.")
-    return config | given
+    return config | given, robot
 
 
-def _without_learning(config: dict[str, Any]) -> Lifetime:
-    life = Lifetime(config["agent"], config["schedule"], config["seed"])
+def _without_learning(config: dict[str, Any], lived: Lifetime) -> Lifetime:
+    life = Lifetime(config["agent"], config["schedule"], config["seed"], env_options=lived.env_options)
     life.learner = Frozen(life.learner.act)
     with progress("learning off") as report:
         while not life.over:

@@ -1,16 +1,18 @@
 """Score an agent on a track."""
 
 import inspect
+from typing import Any
 
 from humanoid_baselines.commands.arguments import Parser, count, seed
 from humanoid_baselines.commands.output import print_json, print_phases, print_table, progress
 from humanoid_envs.errors import InputError
+from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring import TRACKS, scorer
-from humanoid_envs.scoring.velocity import WALKING_AT_LEAST, WALKING_AT_MOST
+from humanoid_envs.scoring.agents import loaded
+from humanoid_envs.scoring.setting import options_for
+from humanoid_envs.scoring.velocity import limits
 
-LIMITS = {key: f"at most {limit:g}" for key, limit in WALKING_AT_MOST.items()} | {
-    key: f"at least {limit:g}" for key, limit in WALKING_AT_LEAST.items()
-}
+IDLE_EPISODES = 16  # On the walking tracks, where doing nothing always ends alike.
 
 
 def run(parser: Parser, words: list[str]) -> None:
@@ -19,33 +21,52 @@ def run(parser: Parser, words: list[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     parser.add_argument("--seed", type=seed, default=0, help="which set of evaluation seeds (default: 0)")
     parser.add_argument(
-        "--episodes", type=count, help="velocity, house: fewer than the track's, for a quick look"
+        "--episodes", type=count, help="velocity, walk, house: fewer than the track's, for a quick look"
     )
-    parser.add_argument("--schedule", help="continual: CONDITION:STEPS,... in place of the ranked schedule")
+    parser.add_argument(
+        "--schedule",
+        help="continual: CONDITION:STEPS,... in place of the ranked one, such as ice:5000,hill.toml:5000",
+    )
     parser.add_argument("--walker", help="house: the entry's own walking policy")
     parser.add_argument(
         "--joints", action="store_const", const=True, help="house: the agent drives the joints"
     )
-    args = parser.parse_args(words)
+    args = parser.parse_with_env_options(words)
     score = scorer(args.track)
     options = {key: vars(args)[key] for key in ("seed", "episodes", "schedule", "walker", "joints")}
     options = {key: value for key, value in options.items() if value is not None}
     for key in options.keys() - inspect.signature(score).parameters.keys():
         raise InputError(f"The {args.track} track has no --{key}.")
+    show_score(args.track, args.agent, args.json, args.env_options, **options)
+
+
+def show_score(track: str, source: str, as_json: bool, changes: dict[str, Any], **options: Any) -> None:
+    """Score an agent and print the result. `changes` are options of the env."""
+    score = scorer(track)
     with progress("scoring") as report:
-        result = score(args.agent, progress=report, **options)
-    if args.json:
+        agent = loaded(source)
+        if "robot" in changes:
+            changes = changes | {"robot": load_robot(changes["robot"])}  # Its file is read once.
+        result = score(agent, progress=report, env_options=changes, **options)
+    if as_json:
         print_json(result)
         return
+    if "walks" in result:
+        options["episodes"] = min(result["episodes"], IDLE_EPISODES)
     with progress("do-nothing") as report:
-        idle = score("do-nothing", progress=report, **options)
+        if robot := options_for(agent, result["env_id"], changes).get("robot"):
+            changes = changes | {"robot": robot}
+        idle = score("do-nothing", progress=report, env_options=changes, **options)
     if "phases" in result:
         print_phases(result.pop("phases"))
-    header, keys = (
-        ["measure", "agent", "do-nothing"],
-        [key for key in result if key not in ("track", "env_id", "seed")],
-    )
-    rows = [[key, result[key], idle[key]] for key in keys]
+    header = ["measure", "agent", "do-nothing"]
+    left_out = ("track", "env_id", "seed", "ranked", "unranked_because")
+    rows = [[key, result[key], idle[key]] for key in result if key not in left_out]
     if "walks" in result:
-        header, rows = [*header, "to walk"], [[*row, LIMITS.get(row[0], "")] for row in rows]
-    print_table(header, rows, f"{args.agent} on {result['env_id']}")
+        most, least = limits(result.get("scale", 1.0))
+        shown = {key: f"at most {limit:.3g}" for key, limit in most.items()}
+        shown |= {key: f"at least {limit:.3g}" for key, limit in least.items()}
+        header, rows = [*header, "to walk"], [[*row, shown.get(row[0], "")] for row in rows]
+    print_table(header, rows, f"{source} on {result['env_id']}")
+    if not result["ranked"]:
+        print(f"Unranked: {result['unranked_because']}.")

@@ -2,11 +2,7 @@
 
 import argparse
 import shlex
-import signal
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,14 +41,14 @@ def run(parser: Parser, words: list[str]) -> int:
         page.add("House", HouseScene, args.seed, args.house, args.walker)
         page.show("G1")
         try:
-            with _stop_requests() as stop:
+            with stop_requests() as stop:
                 print(f"Open {url(server)} in a browser. Ctrl-C saves the G1 agent and stops.", flush=True)
                 page.run(stop)
             try:
                 _keep(g1)
             except InputError as error:
                 print(f"{error} The page stays up. Ctrl-C tries once more, and stops.", file=sys.stderr)
-                with _stop_requests() as stop:
+                with stop_requests() as stop:
                     page.run(stop)
         finally:  # Also after a crash, or a second Ctrl-C.
             _keep(g1)
@@ -63,17 +59,6 @@ def port(text: str) -> int:
     if not 0 <= int(text) <= 65535:
         raise argparse.ArgumentTypeError(f"must be from 0 to 65535, got {text}")
     return int(text)
-
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Closing the terminal stops the page too. Its SIGHUP can come twice, so it stays caught during the save."""
-    with stop_requests() as stop:
-        if (
-            hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN
-        ):  # As by nohup.
-            signal.signal(signal.SIGHUP, lambda *_: stop.set())
-        yield stop
 
 
 def _keep(g1: "G1Scene") -> None:

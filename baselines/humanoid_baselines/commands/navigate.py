@@ -32,10 +32,10 @@ def run(parser: Parser, words: list[str]) -> None:
         return
     with progress("walking") as report:
         agent = _agent(args)
-        env_id, options = choose_env(agent, args.walker)
+        env_id, options = choose_env(agent, args.walker, env_options=args.env_options)
         ends = {"start_room": args.start, "start_pose": args.start_pose}
         ends |= {"goal_room": args.goal, "goal_xy": args.goal_xy}
-        walk = HouseWalk(HumanoidEnv(env_id, **houses, **options), agent, args.seed, ends)
+        walk = HouseWalk(HumanoidEnv(env_id, **houses | options), agent, args.seed, ends)
         steps = _reported(walk, report)
         if args.video:
             with closing(Camera(*args.size)) as camera:
@@ -66,7 +66,7 @@ def _parse(parser: Parser, words: list[str]) -> argparse.Namespace:
     add("--plot", type=Path, metavar="FILE", help="write the plan, as .png, .svg or .pdf")
     add("--video", type=Path, metavar="FILE", help="write the walk, as .mp4 or .gif")
     add("--size", type=count, nargs=2, default=(640, 480), metavar=("WIDTH", "HEIGHT"), help="of the video")
-    return parser.parse_args(words)
+    return parser.parse_with_env_options(words)
 
 
 def _check_outputs(args: argparse.Namespace) -> None:

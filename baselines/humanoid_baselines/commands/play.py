@@ -14,6 +14,7 @@ import numpy as np
 from humanoid_baselines.commands.arguments import Parser, count, seconds, seed
 from humanoid_baselines.commands.output import progress
 from humanoid_baselines.critic import Critic
+from humanoid_baselines.training.envs import registered
 from humanoid_baselines.views import three_motion
 from humanoid_baselines.views.critic import SHOVES, shove_until_down
 from humanoid_baselines.views.crowd import MAX_ROBOTS, crowd_frames
@@ -26,16 +27,17 @@ from humanoid_baselines.views.walk import FPS, walk, walk_frames
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
-from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.conditions import CONDITIONS
 from humanoid_envs.policies import OnnxPolicy, load_policy
-from humanoid_envs.registry import TASKS
+from humanoid_envs.registry import find, with_options
 from humanoid_envs.rendering.camera import Camera
 from humanoid_envs.rendering.screen import Window
 from humanoid_envs.rendering.video import check_video_path, write_video
+from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.agents import make_agent, names_policy_file
 from humanoid_envs.scoring.lifetime import ENV_ID as G1_ENV_ID
-from humanoid_envs.scoring.velocity import ENV_ID
+from humanoid_envs.scoring.setting import command_scale, env_id_for, options_for
 
 Args = argparse.Namespace
 VIDEO_SECONDS = 10
@@ -54,16 +56,21 @@ def run(parser: Parser, words: list[str]) -> None:
     args = _parse(parser, words)
     _check(args)
     args.source = load_policy(args.agent) if names_policy_file(args.agent) else args.agent
-    args.env = args.env or getattr(args.source, "metadata", {}).get("env_id", ENV_ID)
-    if args.env not in TASKS:
-        raise unknown("env", args.env, TASKS)
-    if args.env.startswith("H1House"):
+    args.env = registered(args.env) if args.env else env_id_for(args.source)
+    entry = find(args.env)
+    if str(entry.built_in_id()).startswith("H1House"):
         raise InputError(f"To watch an agent in {args.env}, use `humanoid navigate --video FILE`.")
-    args.options = {"skin": args.skin} if args.skin == "meshes" else {}
-    if args.env == G1_ENV_ID:  # Its default schedule would begin on a floor that the policy has never met.
-        args.options["schedule"] = args.condition or "normal"
-    elif args.condition:
-        raise InputError(f"--condition goes with {G1_ENV_ID}, not with {args.env}.")
+    args.options = options_for(args.source, args.env, args.env_options)
+    if "robot" in args.options:
+        args.options["robot"] = load_robot(args.options["robot"])  # Its file is read once.
+    if args.skin == "meshes":
+        args.options["skin"] = args.skin
+    if args.schedule:
+        args.options["schedule"] = args.schedule
+    elif entry.built_in_id() == G1_ENV_ID and "schedule" not in entry.options:
+        args.options.setdefault(
+            "schedule", "normal"
+        )  # Its own would begin on a floor that the policy never met.
     views = {
         "walk": _walk,
         "crowd": _crowd,
@@ -83,9 +90,12 @@ def _parse(parser: Parser, words: list[str]) -> Args:
     add("--plot", type=Path, help="three-motion, reward-trace, critic: a .png, .svg or .pdf file to write")
     add("--seconds", type=seconds, help="how long (default: 10 in a video, endless in a window, 8 a motion)")
     add("--command", type=float, nargs=3, metavar=("FORWARD", "SIDEWAYS", "TURN"), help="m/s and rad/s")
-    add("--env", help="the env id (default: the one that the policy was made for)")
-    *others, last = (name for name in CONDITIONS if name != "normal")
-    add("--condition", help=f"of the G1: normal (the default), {', '.join(others)} or {last}")
+    add("--env", help="the env id, or file.py:Id (default: the one that the policy was made for)")
+    add(
+        "--schedule",
+        "--condition",
+        help=f"a condition ({', '.join(CONDITIONS)}, hill.toml, mine.py:hill), or CONDITION:STEPS,...",
+    )
     add("--seed", type=seed, default=0)
     add("--size", type=count, nargs=2, metavar=("WIDTH", "HEIGHT"), help="of each picture of the robot")
     add("--skin", type=str.lower, choices=("shapes", "meshes"), default="shapes")
@@ -95,7 +105,7 @@ def _parse(parser: Parser, words: list[str]) -> Args:
     )
     add("--terms", nargs="+", metavar="TERM", help="reward-trace: the task's terms, or the run's own")
     add("--shoves", type=float, nargs="+", metavar="SPEED", help=f"critic: in m/s (default: {SHOVES})")
-    args = parser.parse_args(words)
+    args = parser.parse_with_env_options(words)
     args.size = args.size or ((640, 480) if args.view in ("walk", "crowd") else (400, 480))
     return args
 
@@ -142,7 +152,7 @@ def _crowd(args: Args, camera: Camera) -> None:
 
 def _three_motion(args: Args, camera: Camera) -> None:
     env = HumanoidEnv(args.env, **args.options)
-    turn_rate = args.turn_rate or training_setup(args.source).top_turn_rate
+    turn_rate = args.turn_rate or training_setup(args.source, command_scale(env)).top_turn_rate
     duration = args.seconds or three_motion.MOTION_SECONDS
     motions = three_motion.three_motions(env, _policy(args, env), args.seed, turn_rate, duration)
     _plot(args, partial(three_motion.draw_tracks, tests={args.agent: motions}), (7.0, 2.7))
@@ -153,7 +163,7 @@ def _three_motion(args: Args, camera: Camera) -> None:
 def _reward_trace(args: Args, camera: Camera) -> None:
     env, terms = tracing_env(args.env, training_setup(args.source), args.terms, **args.options)
     recording = record(
-        env, _policy(args, env), args.seed, args.command or STEADY, args.seconds or VIDEO_SECONDS
+        env, _policy(args, env), args.seed, _held_command(args, env), args.seconds or VIDEO_SECONDS
     )
     _trace(args, env, camera, recording, partial(draw_reward_trace, recording=recording, traced=terms))
 
@@ -162,17 +172,30 @@ def _critic(args: Args, camera: Camera) -> None:
     if not isinstance(args.source, OnnxPolicy):
         raise InputError(f"{args.agent} has no critic: give a shipped policy or a run folder.")
     critic = Critic(args.source.path)
-    env = HumanoidEnv(args.env, critic_observation=True, **args.options)
+    options = args.options | {"critic_observation": True}
+    if critic.observations:  # The critic may see terms that the policy does not.
+        if not args.source.run and critic.runs_code:
+            raise InputError(
+                f"The critic of {args.agent} observes its author's own terms: give the run's folder."
+            )
+        options |= with_options(
+            {"observations": critic.observations}, {"observations": args.env_options.get("observations", {})}
+        )
+    env = HumanoidEnv(args.env, **options)
     shoved = shove_until_down(
         env,
         _policy(args, env),
         critic,
         args.seed,
-        args.command or STEADY,
-        args.shoves or SHOVES,
+        _held_command(args, env),
+        args.shoves or [speed * command_scale(env) for speed in SHOVES],
         args.seconds,
     )
     _trace(args, env, camera, shoved.recording, shoved.draw, marks=shoved.marks)
+
+
+def _held_command(args: Args, env: TaskAdapter) -> tuple[float, ...]:
+    return args.command or tuple(part * command_scale(env) for part in STEADY)
 
 
 def _policy(args: Args, env: TaskAdapter) -> Any:

@@ -17,7 +17,7 @@ from humanoid_baselines.sweeps.cluster import RayWorkers
 from humanoid_baselines.sweeps.local import LocalWorkers
 from humanoid_baselines.sweeps.plan import SWEEP_FILE, plan, with_earlier_seeds, write_index
 from humanoid_baselines.sweeps.running import Workers, run_jobs
-from humanoid_baselines.sweeps.scores import measure, read_score
+from humanoid_baselines.sweeps.scores import measure_idle, read_score
 from humanoid_baselines.training.recipe import load_recipe
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
@@ -64,7 +64,8 @@ def run(parser: Parser, words: list[str]) -> int:
         | {"score": read_score(job.folder) if outcome.status == "finished" else None}
         for job, outcome in zip(jobs, outcomes, strict=True)
     ]
-    idle = measure("do-nothing", sweep.episodes) if any(one["score"] for one in runs) else None
+    scored = [RunFolder(Path(one["folder"])) for one in runs if one["score"]]
+    idle = measure_idle(scored[0].read_record(), sweep.episodes) if scored else None
     if args.json:
         print_json({"name": name, "folder": str(out), "runs": runs, "do_nothing": idle})
     elif any(one["status"] == "finished" for one in runs):

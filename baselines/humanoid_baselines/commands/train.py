@@ -7,17 +7,18 @@ import math
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from humanoid_baselines.commands import evaluate
 from humanoid_baselines.commands.arguments import Parser, dotted_flags, seed
 from humanoid_baselines.commands.output import progress
+from humanoid_baselines.training.envs import registered
 from humanoid_baselines.training.recipe import ALGORITHMS, Recipe, dotted, load_recipe, merge
 from humanoid_baselines.training.run import train
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
-from humanoid_envs.scoring.velocity import ENV_ID
+from humanoid_envs.registry import find
 
 
 def run(parser: Parser, words: list[str]) -> int:
@@ -28,7 +29,9 @@ def run(parser: Parser, words: list[str]) -> int:
         "--resume", action="store_true", help="continue the run in that folder, with its settings"
     )
     parser.add_argument("--init", help="start from the weights of this run folder or shipped policy")
-    parser.add_argument("--score", action="store_true", help="then score the policy on the velocity track")
+    parser.add_argument(
+        "--score", action="store_true", help="then score the policy on its env's track: velocity or walk"
+    )
     parser.formatter_class, parser.epilog = argparse.RawDescriptionHelpFormatter, recipe_fields()
     args, flags = parser.parse_known_args(words)
     given = dotted_flags(flags) | {
@@ -45,8 +48,7 @@ def run(parser: Parser, words: list[str]) -> int:
         if record.get("recipe", name) != name:
             raise InputError(f"{out} holds a run of {record['recipe']}, not of {name}.")
         recipe = Recipe.parse(merge(record.get("config", {}), changes), str(out))
-    if args.score and recipe.env_id != ENV_ID:
-        raise InputError(f"--score is for {ENV_ID}. Use `humanoid evaluate` for other tracks.")
+    track = _track_of(recipe.env_id) if args.score else None
 
     notes = {"recipe": name, "command": shlex.join(["humanoid", "train", *words])}
     with progress(name) as report:
@@ -69,9 +71,26 @@ def run(parser: Parser, words: list[str]) -> int:
         print(f"Stopped and saved at step {record['steps']:,}. Add --resume to continue.", file=sys.stderr)
         return 130
     print(f"{RunFolder(out).policy}: {record['steps']:,} steps in {record['seconds']:.1f} s", flush=True)
-    if args.score:
-        evaluate.run(Parser(), ["velocity", str(RunFolder(out).policy)])
+    if track:
+        from humanoid_baselines.commands.evaluate import show_score
+
+        show_score(
+            track, str(out.absolute() if len(out.parts) == 1 else out), False, {}
+        )  # Never a shipped name.
     return 0
+
+
+def _track_of(env_id: str) -> str:
+    from humanoid_envs.scoring.setting import WALKING_TRACKS
+
+    name = registered(env_id)
+    with suppress(InputError):
+        if track := WALKING_TRACKS.get(str(find(name).built_in_id())):
+            return track
+    raise InputError(
+        f"--score is for {', '.join(WALKING_TRACKS)} and ids that are registered from them. "
+        "Use `humanoid evaluate` for others."
+    )
 
 
 def recipe_fields() -> str:

@@ -25,7 +25,9 @@ _MAY_BE_NULL = {
 
 
 def check_result(track: str, result: Any, source: str) -> None:
-    """Refuse a result that the board could not show."""
+    """Refuse a result that the board could not show, or must not rank."""
+    if result.get("ranked", True) is not True:  # Results of release 0.1.0 do not say.
+        raise InputError(f"{source}: its result is unranked, so it cannot go on the board.")
     for key in (*_NEEDED[track], *_MAY_BE_NULL[track]):
         value = result.get(key, "")
         if not (isinstance(value, int | float) and abs(value) < 1e12) and not (

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from humanoid_baselines.reports.curves import read_log
-from humanoid_baselines.training.run_folder import RunFolder, core_seconds
+from humanoid_baselines.training.run_folder import RunFolder, base_env_id, core_seconds
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, load_policy, locate
 from humanoid_envs.scoring.agents import named_factories, names_policy_file
+from humanoid_envs.scoring.setting import ANY_ROBOT
+from humanoid_envs.scoring.velocity import ENV_ID
 
 SAME_TASK = ("critic_observation", "skin", "backend", "device")  # Env options that leave the task as it is.
 
@@ -40,11 +42,16 @@ def read_source(agent: str) -> Source:
     file = locate(agent, POLICY_FILE, also_valid=named_factories())
     run = RunFolder(file.parent)
     if file.name != POLICY_FILE or not run.record.exists():
-        return Source(agent, file, env_id=load_policy(file).metadata.get("env_id"))
+        return Source(agent, file, env_id=_scored_on(load_policy(file).base_env_id))
     try:
         return _of_run(agent, run)
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{run.record}: damaged: {error!r}.") from None
+
+
+def _scored_on(env_id: str | None) -> str | None:
+    """The walk track has no board, but its H1 policies run on the velocity track."""
+    return ENV_ID if env_id == ANY_ROBOT else env_id
 
 
 def _of_run(label: str, run: RunFolder) -> Source:
@@ -59,10 +66,12 @@ def _of_run(label: str, run: RunFolder) -> Source:
     left_out = {"version", "summary", "seed", "threads", "device", "checkpoint_seconds", *unused}
     settings = {key: value for key, value in config.items() if key not in left_out}
     changed = [key for key, value in config["env"].items() if key not in SAME_TASK and value != {}]
+    env_id = _scored_on(base_env_id(record))
+    changed += ["id"] * (config["env_id"].removeprefix("humanoid_envs:") != env_id)
     return Source(
         label,
         run.policy,
-        env_id=config["env_id"],
+        env_id=env_id,
         curve=run.log if run.log.exists() and "return" in read_log(run.log, finished=True) else None,
         facts=facts,
         shared={"settings": settings, "versions": record["versions"], "hardware": record["hardware"]},

@@ -9,7 +9,8 @@ from humanoid_baselines.workers import Progress, serve
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.scoring import evaluate
-from humanoid_envs.scoring.agents import make_agent
+from humanoid_envs.scoring.agents import loaded, make_agent
+from humanoid_envs.scoring.setting import options_for
 
 
 def score(job: dict[str, Any]) -> list[dict[str, Any]]:
@@ -22,6 +23,8 @@ def score(job: dict[str, Any]) -> list[dict[str, Any]]:
     for each in job["rounds"]:
         start = time.process_time()
         results.append(evaluate(job["track"], agent, **options, **each))
+        if not results[-1]["ranked"]:
+            raise InputError(f"its score is unranked, as {results[-1]['unranked_because']}.")
         if job["track"] == "continual":  # A lifetime is its own training, so its cost goes on the board.
             results[-1]["core_seconds"] = round(time.process_time() - start, 1)
     return results
@@ -29,12 +32,15 @@ def score(job: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _try_once(policy: Path, env_id: str, seconds: float) -> None:
     """End the process if loading and one call take too long, and not only once the whole time limit is up."""
-    env = HumanoidEnv(env_id)
-    obs, _ = env.reset(seed=0)
     faulthandler.dump_traceback_later(
         seconds, exit=True
     )  # Works even while native code holds the interpreter.
-    make_agent(policy, env, seed=0)(obs)
+    agent = loaded(policy)
+    faulthandler.cancel_dump_traceback_later()
+    env = HumanoidEnv(env_id, **options_for(agent, env_id))
+    obs, _ = env.reset(seed=0)
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    make_agent(agent, env, seed=0)(obs)
     faulthandler.cancel_dump_traceback_later()
 
 

@@ -28,7 +28,15 @@ from humanoid_envs.scoring.lifetime import Frozen, Lifetime
 
 PLOT_SECONDS = 40
 SLOTS = round(PLOT_SECONDS / REPORT_SECONDS)
-ICONS = {"normal": "walk", "ice": "snowflake", "injured_leg": "bandage", "backpack": "backpack"}
+ICONS = {
+    "normal": "walk",
+    "ice": "snowflake",
+    "injured_leg": "bandage",
+    "backpack": "backpack",
+    "slope": "mountain",
+    "wind": "wind",
+    "delay": "clock",
+}
 CHOSEN, OTHER, PLAIN = (23, 80, 172), (216, 228, 246), (236, 238, 241)  # Colours of buttons.
 NO_FILE, FILES_LISTED = "a saved agent…", 50
 

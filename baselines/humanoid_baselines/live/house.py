@@ -1,7 +1,7 @@
 """The house scene: the navigator walks the H1 to the room that the user picks."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -17,7 +17,7 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.houses import TIERS, House, generate_house, load_house, shipped_houses
 from humanoid_envs.houses.house import ROBOT_RADIUS
 from humanoid_envs.physics.snapshot import Snapshot
-from humanoid_envs.policies import load_policy
+from humanoid_envs.policies import OnnxPolicy, load_policy
 from humanoid_envs.scoring.house import ENV_ID
 from humanoid_envs.tasks.house.episodes import GENERATED
 from humanoid_envs.tasks.house.task import HouseConfig
@@ -134,7 +134,8 @@ class HouseScene:
         self._move_in(name, house)
 
     def _move_in(self, name: str, house: House) -> None:
-        env: Any = gym.make(ENV_ID, house=house, walker=self._walker).unwrapped
+        walker = _Watched(self._policy, lambda: self._poses.append(Pose.of(self.snapshot())))
+        env: Any = gym.make(ENV_ID, house=house, walker=walker).unwrapped
         try:
             walk = HouseWalk(env, self._navigator, self._seed, {"start_room": next(iter(house.rooms))})
         except InputError:  # The first room leads nowhere.
@@ -157,7 +158,14 @@ class HouseScene:
         if self._marks.visible:
             self.enter()
 
-    def _walker(self, obs: np.ndarray) -> np.ndarray:
-        """One step of the env is several of the walker. Their poses are shown one by one, for smooth motion."""
-        self._poses.append(Pose.of(self.snapshot()))
+
+class _Watched:
+    """A walker that calls `note` before each action. One step of the env is several, shown one by one."""
+
+    def __init__(self, policy: OnnxPolicy, note: Callable[[], None]) -> None:
+        self._policy, self._note = policy, note
+        self.env_options, self.reset = policy.env_options, policy.reset
+
+    def __call__(self, obs: np.ndarray) -> np.ndarray:
+        self._note()
         return self._policy(obs)

@@ -1,5 +1,6 @@
 """The report of the fine-tunes, or of any H1 policies, side by side."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from humanoid_envs.policies import OnnxPolicy, load_policy
 from humanoid_envs.rendering.camera import Camera
 from humanoid_envs.scoring import house, velocity
 from humanoid_envs.scoring.agents import Progress, make_agent, no_progress
+from humanoid_envs.scoring.setting import options_for
 
 FINE_TUNES = ("h1-walk", "h1-turn", "h1-stand", "h1-smooth")
 MAX_POLICIES = len(COLOURS)
@@ -54,7 +56,9 @@ def fine_tunes_report(page: Page, sources: Sequence[str], progress: Progress = n
     if len(set(sources)) < len(sources) or len(sources) > MAX_POLICIES:
         raise InputError(f"Name each policy once, and at most {MAX_POLICIES} of them.")
     env = HumanoidEnv(velocity.ENV_ID)
-    policies = {source: make_agent(load_policy(source), env, seed=0) for source in sources}
+    policies = {source: load_policy(source) for source in sources}
+    for policy in policies.values():
+        make_agent(policy, _env_for(policy), seed=0)  # Refuses one that is no H1 walker.
     page.text(
         "Each policy is a single training run, so there are no intervals over seeds: a sweep gives those."
     )
@@ -63,6 +67,10 @@ def fine_tunes_report(page: Page, sources: Sequence[str], progress: Progress = n
         progress(done, len(sections))
         add(page, env, policies)
     return page.save("The fine-tunes" if tuple(sources) == FINE_TUNES else "Policies side by side")
+
+
+def _env_for(policy: OnnxPolicy) -> HumanoidEnv:
+    return HumanoidEnv(velocity.ENV_ID, **options_for(policy, velocity.ENV_ID))
 
 
 def _add_table(
@@ -103,7 +111,7 @@ def _add_maneuvers(page: Page, env: HumanoidEnv, policies: Mapping[str, OnnxPoli
 
 def _add_three_motions(page: Page, env: HumanoidEnv, policies: Mapping[str, OnnxPolicy]) -> None:
     tests = {
-        name: three_motions(env, policy, 0, training_setup(policy).top_turn_rate)
+        name: three_motions(_env_for(policy), policy, 0, training_setup(policy).top_turn_rate)
         for name, policy in policies.items()
     }
     caption = "Each motion is followed by a stop. A policy spins at the fastest rate that it was trained on."
@@ -125,7 +133,7 @@ def _add_three_motions(page: Page, env: HumanoidEnv, policies: Mapping[str, Onnx
 
 def _add_house_walks(page: Page, _: HumanoidEnv, policies: Mapping[str, OnnxPolicy]) -> None:
     def begin(policy: OnnxPolicy, agent: str = "navigator") -> HouseWalk:
-        return HouseWalk(HumanoidEnv(house.ENV_ID, house=HOUSE, walker=str(policy.path)), agent, 0, ENDS)
+        return HouseWalk(HumanoidEnv(house.ENV_ID, house=HOUSE, walker=copy.copy(policy)), agent, 0, ENDS)
 
     def frames(policy: OnnxPolicy, camera: Camera) -> Any:
         return house_walk_frames(walk := begin(policy), walk, camera)

@@ -8,15 +8,15 @@ import numpy as np
 
 from humanoid_baselines.reports.curves import read_log
 from humanoid_baselines.reports.page import Page
+from humanoid_baselines.training.migrations import table
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import COLOURS, legend_below
 from humanoid_baselines.views.lifetime import POINTS, draw_lifetimes, panels_of
-from humanoid_baselines.views.training_setup import table
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.schedule import Schedule
+from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.continual import summarize
 from humanoid_envs.scoring.lifetime import EPISODE
-from humanoid_envs.tasks.continual import G1
 
 REQUIRED = ("start", "steps", "fell", "good")
 TOTALS = ("agent", "seed", "steps", "score", "falls", "plasticity")
@@ -84,7 +84,7 @@ def _read(page: Page, folder: RunFolder) -> Life:
         episodes[name] = column
     episodes.sort(order="start")
     try:
-        schedule = Schedule(config["schedule"], G1)
+        schedule = Schedule(config["schedule"], load_robot(record.get("robot", "g1")))
     except InputError as error:
         raise InputError(f"{folder.record}: {error}") from None
     facts = {"agent": config["agent"], "seed": config.get("seed"), "steps": int(episodes["steps"].sum())}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from humanoid_baselines.sweeps.scores import SCORE_FILE, measure, read_score
+from humanoid_baselines.sweeps.scores import SCORE_FILE, measure_idle, read_score
 from humanoid_envs.errors import InputError
 
 MAX_IDLE_EPISODES = 256
@@ -39,10 +39,10 @@ def checked_score(run: Path) -> dict[str, Any]:
     return _measures_of(score) | {"episodes": episodes}
 
 
-def idle_score(episodes: int) -> dict[str, Any]:
-    """The do-nothing agent's score, on the same episodes as the runs'."""
+def idle_score(record: Mapping[str, Any], episodes: int) -> dict[str, Any]:
+    """The do-nothing agent's score, on the same episodes and robot as the run of this record."""
     episodes = min(episodes, MAX_IDLE_EPISODES)
-    return _measures_of(measure("do-nothing", episodes)) | {"episodes": episodes}
+    return _measures_of(measure_idle(record, episodes)) | {"episodes": episodes}
 
 
 def _measures_of(result: Mapping[str, Any]) -> dict[str, Any]:

@@ -60,7 +60,8 @@ def add_means(page: Page, variants: Sequence[Variant]) -> None:
     """The measures themselves, over a do-nothing row."""
     scores = [[run.score for run in each.runs if run.score] for each in variants]
     sizes = sorted({score["episodes"] for own in scores for score in own})
-    idle = idle_score(sizes[-1]) if sizes else {}
+    scored = [run.record for each in variants for run in each.runs if run.score]
+    idle = idle_score(scored[0], sizes[-1]) if sizes else {}
     keys = ["episodes", "walks", *MEASURES]
     runs = [
         [each.name, run.seed, " ".join(run.problems), *map((run.score or {}).get, keys)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from humanoid_baselines.reports.curves import Log, draw_curve, read_log, smoothe
 from humanoid_baselines.reports.measures import MEASURES, checked_score, idle_score
 from humanoid_baselines.reports.page import Page
 from humanoid_baselines.sweeps.scores import SCORE_FILE
+from humanoid_baselines.training.migrations import table
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import COLOURS, legend_below
-from humanoid_baselines.views.training_setup import table
 from humanoid_envs.errors import InputError
 
 _EPISODES = {
@@ -55,12 +56,22 @@ def run_report(page: Page, path: Path) -> Path:
         | {key: record.get(key) for key in ("hardware", "versions")}
     )
     if log:
-        _add_curves(page, log, PANELS.get(str(config.get("algorithm")), PANELS["ppo"]))
+        _add_curves(page, log, PANELS.get(str(config.get("algorithm"))) or _own_panels(log))
     else:
         page.problems.append(f"Nothing has been logged: {folder.log.name} is missing or has no rows.")
     if (path / SCORE_FILE).exists():
-        _add_score(page, path)
+        _add_score(page, path, record)
     return page.save(f"Run {path.resolve().name}")
+
+
+def _own_panels(log: Log) -> dict[str, str]:
+    """For an algorithm that is not ours: whatever it has logged."""
+    names = [
+        name
+        for name in log
+        if name not in ("steps", "seconds", "episodes") and not name.startswith("reward/")
+    ]
+    return {name: _EPISODES.get(name, name) for name in names[:MAX_TERMS]}
 
 
 def _add_curves(page: Page, log: Log, panels: Mapping[str, str]) -> None:
@@ -104,13 +115,13 @@ def _add_curves(page: Page, log: Log, panels: Mapping[str, str]) -> None:
     )
 
 
-def _add_score(page: Page, path: Path) -> None:
+def _add_score(page: Page, path: Path, record: Mapping[str, Any]) -> None:
     try:
         score = checked_score(path)
     except InputError as error:
         page.problems.append(f"The run's score is left out: {error}")
         return
-    agents = {"this run": score, "do-nothing": idle_score(score["episodes"])}
+    agents = {"this run": score, "do-nothing": idle_score(record, score["episodes"])}
     rows = [[name, *(each[key] for key in ("walks", *MEASURES))] for name, each in agents.items()]
     page.heading("Score")
     page.table(

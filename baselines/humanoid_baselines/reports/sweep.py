@@ -21,8 +21,9 @@ from humanoid_baselines.views.three_motion import three_motions
 from humanoid_baselines.views.training_setup import training_setup
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.policies import load_policy
 from humanoid_envs.scoring.agents import Progress, make_agent, no_progress
-from humanoid_envs.scoring.velocity import ENV_ID
+from humanoid_envs.scoring.setting import command_scale, options_for
 
 CURVE = "episode_length"  # Unlike the reward, it means the same in every variant.
 CURVE_POINTS = 200
@@ -32,6 +33,7 @@ class Example(NamedTuple):
     """The run that stands for a variant in clips and traces: its first seed that works, not its best."""
 
     seed: int
+    env: HumanoidEnv
     policy: Any
     top_turn_rate: float
 
@@ -45,8 +47,7 @@ def sweep_report(
     for name in traced:
         if name not in names:
             raise unknown("variant", name, names)
-    env = HumanoidEnv(ENV_ID)
-    examples = {each.name: example for each in variants if (example := _example(each, env))}
+    examples = {each.name: example for each in variants if (example := _example(each))}
     runs = [(each, run) for each in variants for run in each.runs]
     page.problems += [f"{each.name}, seed {run.seed}: {text}" for each, run in runs for text in run.problems]
     first = next((run.record for _, run in runs if run.finished), {})
@@ -59,21 +60,25 @@ def sweep_report(
     add_means(page, variants)
     _add_curves(page, variants)
     if examples:
-        add_traces(page, env, variants, {name: example.policy for name, example in examples.items()}, traced)
+        add_traces(page, variants, {name: (each.env, each.policy) for name, each in examples.items()}, traced)
     if examples and page.videos:
-        _add_clips(page, env, examples, progress)
+        _add_clips(page, examples, progress)
     page.heading("Variants")
     page.facts({each.name: ", ".join(_settings(each.changes)) or "no changes" for each in variants})
     return page.save(f"Sweep {index.name}")
 
 
-def _example(variant: Variant, env: HumanoidEnv) -> Example | None:
+def _example(variant: Variant) -> Example | None:
     for run in variant.runs:
-        if run.finished and run.env_id == ENV_ID:
+        if run.finished and run.env_id:
             try:
-                policy = make_agent(run.folder.policy, env, seed=0)
+                policy = load_policy(run.folder.path)
+                env = HumanoidEnv(run.env_id, **options_for(policy, run.env_id))
+                policy = make_agent(policy, env, seed=0)
                 record(env, policy, 0, None, env.dt)  # A policy that loads may still fail to run.
-                return Example(run.seed, policy, training_setup(policy).top_turn_rate)
+                return Example(
+                    run.seed, env, policy, training_setup(policy, command_scale(env)).top_turn_rate
+                )
             except InputError as error:
                 run.problems.append(str(error))
     return None
@@ -110,9 +115,9 @@ def _add_curves(page: Page, variants: Sequence[Variant]) -> None:
     page.csv("learning", ["variant", "seed", "steps", f"{CURVE} (smoothed)"], rows)
 
 
-def _add_clips(page: Page, env: HumanoidEnv, examples: Mapping[str, Example], progress: Progress) -> None:
+def _add_clips(page: Page, examples: Mapping[str, Example], progress: Progress) -> None:
     clips: list[tuple[str, str]] = []
-    for name, (seed, policy, top_turn_rate) in examples.items():
+    for name, (seed, env, policy, top_turn_rate) in examples.items():
         progress(len(clips), len(examples))
         motions = three_motions(env, policy, 0, top_turn_rate)
         clips.append((three_motion_clip(page, motions, env.task.snapshot()), f"{name}, seed {seed}"))

@@ -10,13 +10,12 @@ from humanoid_baselines.reports.curves import Log, read_log
 from humanoid_baselines.reports.measures import checked_score
 from humanoid_baselines.sweeps.plan import SWEEP_FILE
 from humanoid_baselines.sweeps.sweep_file import MAX_RUNS
-from humanoid_baselines.training.run_folder import RunFolder
-from humanoid_baselines.views.training_setup import table
+from humanoid_baselines.training.run_folder import RunFolder, base_env_id
 from humanoid_envs.archive import parse_header
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.files import read_bytes
-from humanoid_envs.scoring.velocity import ENV_ID
+from humanoid_envs.scoring.setting import WALKING_TRACKS
 
 
 class _Listed(Config):
@@ -51,8 +50,9 @@ class Run:
         return self.record.get("finished") is True
 
     @property
-    def env_id(self) -> Any:
-        return table(self.record, "config").get("env_id", ENV_ID)
+    def env_id(self) -> str | None:
+        """Of the track on which it is scored, if there is one."""
+        return env_id if (env_id := str(base_env_id(self.record))) in WALKING_TRACKS else None
 
 
 @dataclass
@@ -95,7 +95,7 @@ def _read_run(path: Path, seed: int) -> Run:
         run.record = run.folder.read_record()
         if not run.finished:
             raise InputError("unfinished: it failed, was stopped or is still training.")
-        if run.env_id == ENV_ID:
+        if run.env_id:
             run.score = checked_score(path)
     except InputError as error:
         run.problems.append(str(error))

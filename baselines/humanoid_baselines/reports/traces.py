@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from humanoid_baselines.reports.intervals import ratio_of
 from humanoid_baselines.reports.page import Page
 from humanoid_baselines.reports.sweep_runs import Variant
+from humanoid_baselines.training.migrations import table
 from humanoid_baselines.views.figures import COLOURS, legend_below, plain
 from humanoid_baselines.views.quantities import QUANTITIES
 from humanoid_baselines.views.recording import Recording, record
 from humanoid_baselines.views.reward_trace import draw_contacts
-from humanoid_baselines.views.training_setup import table
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.physics.scene import CONTROL_DT
+from humanoid_envs.scoring.setting import command_scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,16 +50,16 @@ TOPICS = {
 
 def add_traces(
     page: Page,
-    env: HumanoidEnv,
     variants: Sequence[Variant],
-    policies: Mapping[str, Any],
+    policies: Mapping[str, tuple[HumanoidEnv, Any]],
     named: Sequence[str],
 ) -> None:
-    """`policies` has one for each variant that can be shown; `named` are those that the user chose."""
+    """`policies` has an env and a policy for each variant that can be shown; `named` are those that the user chose."""
 
     @cache
     def recorded(name: str, speed: float) -> Recording:
-        return record(env, policies[name], 0, (speed, 0, 0), END)
+        env, policy = policies[name]
+        return record(env, policy, 0, (speed * command_scale(env), 0, 0), END)
 
     page.heading("Reward traces")
     choice = "those that change the terms shown come first, then those furthest from the baseline"
@@ -71,8 +72,16 @@ def add_traces(
         names = [name for name in dict.fromkeys([variants[0].name, *rivals]) if name in policies]
         runs = {name: recorded(name, topic.speed) for name in names}
         contacts = topic.terms == _FEET[0]
+        topic = topic._replace(
+            terms=tuple(t for t in topic.terms if all(t in run.terms for run in runs.values()))
+        )
+        scaled = any(command_scale(policies[name][0]) != 1 for name in names)
         height = 1.15 * len(topic.terms) + 0.7 + contacts * (0.14 * len(runs) + 0.3)
-        caption = f"{topic.title}: straight ahead at {topic.speed:g} m/s."
+        caption = (
+            f"{topic.title}: straight ahead at {topic.speed:g} m/s"
+            + " times the scale of the robot" * scaled
+            + "."
+        )
         with page.figure(f"traces-{key}", height, caption, crosshair="s") as figure:
             _draw(figure, runs, topic, contacts)
         columns = {name: _columns(run, topic, contacts) for name, run in runs.items()}

@@ -22,8 +22,8 @@ class Job(Config):
     variant: str
     folder: Path
     recipe: Recipe
-    episodes: int | None  # None for an env that has no velocity score.
-    notes: dict[str, Any]  # For `run.json`. Its "files" are the hashes of the files that the recipe names.
+    episodes: int | None  # None for an env that has neither the velocity nor the walk track.
+    notes: dict[str, Any]  # For `run.json`. "files" has the inputs' hashes, and "robot" what was read of one.
 
     @property
     def label(self) -> str:
@@ -47,6 +47,7 @@ def work(job: Job, progress: Callable[[int], None]) -> Outcome:
             record = folder.read_record()
             # The plan has found the settings equal, but for where their files lie.
             record["config"] = job.recipe.as_json()
+            record.setdefault("base_env_id", job.notes.get("base_env_id"))  # Version 1 did not record it.
             record["finished"] = record["finished"] and is_exported(folder)
             folder.write_record(record)
         if not train(job.recipe, job.folder, resume, job.notes, lambda steps, _: progress(steps))["finished"]:

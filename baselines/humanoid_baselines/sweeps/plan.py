@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from humanoid_baselines.sweeps.job import Job, is_exported
 from humanoid_baselines.sweeps.scores import SCORE_FILE, read_score
 from humanoid_baselines.sweeps.sweep_file import Sweep, folder_name
-from humanoid_baselines.training.envs import make_env
+from humanoid_baselines.training.envs import facts, make_env
 from humanoid_baselines.training.inputs import Input, digests, edited, find_inputs, map_files
 from humanoid_baselines.training.recipe import Recipe, dotted
 from humanoid_baselines.training.run_folder import RunFolder
@@ -19,7 +19,8 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
 from humanoid_envs.loading import load_object
 from humanoid_envs.policies import load_weights
-from humanoid_envs.scoring.velocity import ENV_ID
+from humanoid_envs.robots import SHIPPED
+from humanoid_envs.scoring.setting import WALKING_TRACKS
 
 SWEEP_FILE = "sweep.json"
 WITHOUT_EFFECT = {"summary", "seed", "threads", "checkpoint_seconds"}  # On which variant a run belongs to.
@@ -37,26 +38,30 @@ def with_earlier_seeds(sweep: Sweep, out: Path) -> Sweep:
 def plan(sweep: Sweep, out: Path, command: str) -> list[Job]:
     """Every run of the sweep, seed by seed, so that one stopped early still compares all its variants."""
     jobs = []
+    robots: dict[str, Any] = {}  # What has been read, so that no file is read twice.
     for variant in sweep.variants:
         folder = out / folder_name(variant)
         try:
             recipe = sweep.recipe_of(variant)
-            _try_out(recipe)
+            begun, named = _begun_runs(folder), repr((recipe.env_id, recipe.env.get("robot")))
+            stored = next((record["robot"] for record in begun.values() if "robot" in record), None)
+            found = _try_out(recipe, stored or robots.get(named))
+            robots.setdefault(named, found.get("robot"))
             inputs = find_inputs(recipe.as_json())
             files = digests(inputs)
-            for run, record in _begun_runs(folder).items():
+            for run, record in begun.items():
                 if recipe.init and "skip_schedules" not in recipe.model_fields_set:  # Its runs decide.
                     recipe = recipe.model_copy(update={"skip_schedules": record["config"]["skip_schedules"]})
                 _check_unchanged(run, record, recipe, inputs)
         except InputError as error:
             raise InputError(f"Variant {variant!r}: {error}") from None
-        notes = {"recipe": Path(sweep.recipe).stem.lower(), "command": command, "files": files}
+        notes = {"recipe": Path(sweep.recipe).stem.lower(), "command": command, "files": files, **found}
         jobs += [
             Job(
                 variant=variant,
                 folder=folder / f"seed-{seed}",
                 recipe=recipe.model_copy(update={"seed": seed}),
-                episodes=sweep.episodes if recipe.env_id == ENV_ID else None,
+                episodes=sweep.episodes if found.get("base_env_id") in WALKING_TRACKS else None,
                 notes=notes,
             )
             for seed in sweep.seeds
@@ -102,15 +107,17 @@ def is_done(job: Job) -> bool:
     return False
 
 
-def _try_out(recipe: Recipe) -> None:
-    """Build the env with one robot, which loads and checks the reward terms, and read the first weights."""
-    make_env(recipe.model_copy(update={"num_envs": 1, "backend": "cpu"}), threads=1).close()
+def _try_out(recipe: Recipe, robot: Any) -> dict[str, Any]:
+    """Build the env with one robot, which loads and checks the terms, and read the first weights. Returns its facts."""
+    with closing(make_env(recipe.model_copy(update={"num_envs": 1, "backend": "cpu"}), 1, robot)) as env:
+        found = facts(env, recipe.env_id)
     if ":" in recipe.algorithm:
         load_object(recipe.algorithm)
     if recipe.init:
         load_weights(recipe.init)
     elif recipe.needs_init:
         raise InputError("Its recipe goes on from an earlier stage: set `init` to that run's folder.")
+    return found
 
 
 def _whole_record(folder: RunFolder) -> dict[str, Any]:
@@ -132,11 +139,13 @@ def _begun_runs(variant: Path) -> dict[Path, dict[str, Any]]:
 def _check_unchanged(
     run: Path, record: Mapping[str, Any], recipe: Recipe, inputs: Mapping[str, Input]
 ) -> None:
-    # Files are compared by content: the project may have moved.
-    old, new = (
-        dotted(map_files(side, lambda key, text: "FILE" if key in inputs else text))
-        for side in (record["config"], recipe.as_json())
-    )
+    def placeless(key: str, text: str) -> str:
+        """Files are compared by content, as the project may have moved. A robot's may be gone: runs hold it."""
+        if key in inputs and not (key == "env.robot" and text in SHIPPED):
+            return "FILE"
+        return Path(text).name if key == "env.robot" else text
+
+    old, new = (dotted(map_files(side, placeless)) for side in (record["config"], recipe.as_json()))
     changes = [
         f"{key} is {new.get(key, 'not set')} and was {old.get(key, 'not set')}"
         for key in new | old

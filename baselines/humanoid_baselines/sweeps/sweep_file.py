@@ -10,9 +10,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from humanoid_baselines.training.inputs import anchored
-from humanoid_baselines.training.recipe import Recipe, load_recipe, merge, read_toml, shipped_recipes
+from humanoid_baselines.training.migrations import implied_collisions, renamed
+from humanoid_baselines.training.recipe import Recipe, load_recipe, merge, shipped_recipes
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.files import reading_toml
 
 SHIPPED = Path(__file__).parent
 MAX_RUNS = 1000
@@ -24,7 +26,7 @@ TAKEN_FOLDERS = re.compile(r"report|con|prn|aux|nul|(com|lpt)\d")  # The report'
 class Sweep(Config):
     """Everything that decides the runs of a sweep."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     summary: str = ""
     recipe: str
     seeds: tuple[Annotated[int, Field(strict=True, ge=0, lt=2**32)], ...] = (0, 1, 2)
@@ -87,9 +89,13 @@ def load_sweep(source: str, changes: Mapping[str, Any] | None = None) -> Sweep:
     path = SHIPPED / f"{source.lower()}.toml" if source.lower() in shipped_sweeps() else Path(source)
     if not path.suffix and not path.is_file():
         raise unknown("sweep", source, shipped_sweeps())
-    sweep = Sweep.parse(read_toml(path), source)
+    with reading_toml(path) as content:
+        sweep = Sweep.parse(renamed(content), source)
     common = anchored(sweep.common, path.parent)
     variants = {name: anchored(own, path.parent) for name, own in sweep.variants.items()}
+    for name, own in variants.items():
+        if sweep.version == 1 and (implied := implied_collisions(merge(common, own))):
+            variants[name] = merge(own, {"env": implied})
     shipped = sweep.recipe.lower() in shipped_recipes()
     recipe = sweep.recipe.lower() if shipped else str(path.parent / sweep.recipe)
     changes = dict(changes or {})

@@ -1,6 +1,7 @@
 """The env of a recipe: ours, someone else's, or ours inside a user's wrappers."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -25,14 +26,22 @@ TRANSPARENT = (
 )
 
 
-def make_env(recipe: Recipe, threads: int) -> Any:
-    """One env for the streaming learner, and a vector env for all others."""
-    source, _, name = recipe.env_id.rpartition(":")
+def registered(env_id: str) -> str:
+    """The id itself of "file.py:Id" or "module:Id", once the code that registers it has run."""
+    source, _, name = env_id.rpartition(":")
     if source:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Overriding environment")  # A sweep loads it for each run.
-            load_object(f"{source}:__name__")  # Which registers the id.
-    options, native = dict(recipe.env), _is_native(name)
+            load_object(f"{source}:__name__")
+    return name
+
+
+def make_env(recipe: Recipe, threads: int, robot: Any = None) -> Any:
+    """One env for the streaming learner, and a vector env for all others. A stored `robot` replaces its file."""
+    name = registered(recipe.env_id)
+    options, native = recipe.env_options(), _is_native(name)
+    if native and isinstance(robot, Mapping):
+        options["robot"] = robot
     if native and recipe.skip_schedules:
         options = {"skip_schedules": True} | options
     if recipe.backend != "cpu":
@@ -60,6 +69,16 @@ def describe(env: Any, env_id: str) -> dict[str, Any]:
     origin = f"{name}, wrapped in {' and '.join(changing)}" if changing else name
     size = gym.spaces.flatdim(getattr(env, "single_observation_space", env.observation_space))
     return {"env_id": name, "observation_layout": {f"the observation of {origin}": size}}
+
+
+def facts(env: Any, env_id: str) -> dict[str, Any]:
+    """For `run.json`: the built-in env that it derives from, and its robot, so that no file is needed again."""
+    description = describe(env, env_id)
+    found = {
+        "base_env_id": description.get("base_env_id"),
+        "robot": description.get("robot_description") or description.get("robot"),
+    }
+    return {key: value for key, value in found.items() if value}
 
 
 def members(env: Any) -> list[TaskAdapter]:

@@ -9,7 +9,7 @@ from typing import Any
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """An event that Ctrl-C or SIGTERM sets. A second signal has its usual effect at once."""
+    """An event that Ctrl-C, SIGTERM or a terminal that closes sets. A second Ctrl-C has its usual effect at once."""
     requested = threading.Event()
     in_main_thread = threading.current_thread() is threading.main_thread()
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
@@ -22,9 +22,21 @@ def stop_requests() -> Iterator[threading.Event]:
         requested.set()
         put_back()
 
+    def note_hangup(*_: Any) -> None:
+        requested.set()
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # It can come twice, and the save must outlast that.
+
     for number in usual:
         signal.signal(number, note)
+    # Under nohup it is ignored, and stays so.
+    hangup = (
+        in_main_thread and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL
+    )
+    if hangup:
+        signal.signal(signal.SIGHUP, note_hangup)
     try:
         yield requested
     finally:
         put_back()
+        if hangup and signal.getsignal(signal.SIGHUP) is note_hangup:
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)

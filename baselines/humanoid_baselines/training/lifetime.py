@@ -18,6 +18,7 @@ from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.archive import read_arrays, write_arrays
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
+from humanoid_envs.robots import Robot
 from humanoid_envs.scoring.agents import Progress, no_progress
 from humanoid_envs.scoring.continual import summarize
 from humanoid_envs.scoring.lifetime import ENV_ID, Lifetime
@@ -31,17 +32,24 @@ def live(
     resume: bool = False,
     checkpoint_seconds: float = 10.0,
     progress: Progress = no_progress,
+    robot: Robot | None = None,
 ) -> Lifetime:
-    """Live until the schedule ends or Ctrl-C is pressed. `config` holds `agent`, `schedule` and `seed`."""
+    """Live until the schedule ends or Ctrl-C is pressed. `config` holds `agent`, `schedule` and `seed`.
+
+    It may hold the env's options as `env`. `robot` is the one that they name, if it has been read already.
+    """
     begun = folder.read_record() if resume and folder.checkpoint.exists() else {}
-    files = unedited_digests(config, begun, folder.path)
+    options = config.get("env", {})
+    files = unedited_digests({**config, "env": options | {"robot": None}}, begun, folder.path)
     seed_global_generators(config["seed"], 10)
-    life = Lifetime(config["agent"], config["schedule"], config["seed"])
+    options = options | ({"robot": robot} if robot else {})
+    life = Lifetime(config["agent"], config["schedule"], config["seed"], env_options=options)
     seed_global_generators(config["seed"], 11)  # Making the learner may have imported torch.
     if resume:
         _restore(life, folder)
     record = {
         "config": {"env_id": ENV_ID, **config},
+        "robot": life.env_options["robot"].as_json(),
         "files": files,
         "versions": machine.versions(),
         "hardware": machine.hardware(),
@@ -49,7 +57,8 @@ def live(
 
     def advance() -> None:
         life.live_episode()
-        progress(life.steps, life.schedule.steps)
+        if not stop.is_set():  # The terminal may be gone.
+            progress(life.steps, life.schedule.steps)
 
     def save() -> None:
         if life.can_be_saved:

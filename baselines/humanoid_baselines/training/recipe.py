@@ -1,7 +1,6 @@
 """Recipes: TOML files that say what to train and how. See `docs/training.md`."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -12,14 +11,16 @@ from humanoid_agents.dagger.config import DaggerConfig
 from humanoid_agents.ppo.config import PPOConfig
 from humanoid_agents.streaming.config import StreamConfig
 from humanoid_baselines.training.inputs import anchored
+from humanoid_baselines.training.migrations import migrated, renamed
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
-from humanoid_envs.files import read_text
+from humanoid_envs.files import reading_toml
+from humanoid_envs.locomotion.tables import Layers
+from humanoid_envs.registry import TABLES
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 ALGORITHMS = ("ppo", "stream", "dagger")
-MAX_BYTES = 100_000
-MAX_DEPTH = 16  # Of tables within tables, and of recipes that extend others.
+MAX_DEPTH = 16  # Of recipes that extend others.
 
 
 class Recipe(Config):
@@ -27,7 +28,7 @@ class Recipe(Config):
 
     model_config = ConfigDict(ser_json_inf_nan="constants")  # A term's parameter may be `inf`.
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     summary: str = ""
     algorithm: str = "ppo"  # One of ALGORITHMS, or a user's "file.py:factory".
     env_id: str = "H1Velocity-v0"  # "file.py:Id" and "module:Id" first load the code that registers it.
@@ -62,6 +63,15 @@ class Recipe(Config):
             raise ValueError(f"{key} is a field of the recipe, not an option of the env: use --{key}")
         return env
 
+    def env_options(self) -> dict[str, Any]:
+        """`env`, as the keywords of one of our envs."""
+        tables = {
+            key: {name: Layers(term) if isinstance(term, list) else term for name, term in terms.items()}
+            for key, terms in self.env.items()
+            if key in TABLES and isinstance(terms, Mapping)
+        }
+        return {**self.env, **tables}
+
     def as_json(self) -> dict[str, Any]:
         """The settings as `run.json` holds them."""
         return json.loads(self.model_dump_json())
@@ -74,35 +84,45 @@ def shipped_recipes() -> list[str]:
 
 def load_recipe(source: str, changes: Mapping[str, Any] | None = None) -> Recipe:
     """A shipped recipe or a TOML file, with nested `changes` laid over it."""
-    return Recipe.parse(merge(_read(source, Path(), depth=0), changes or {}), source)
+    return Recipe.parse(merge(_read(source, Path(), depth=0), renamed(changes or {})), source)
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any], path: str = "") -> dict[str, Any]:
-    """Tables are merged key by key, and other values replaced. A reward term given as a number is its weight."""
-    merged = dict(base)
+    """Tables are merged key by key, and other values replaced."""
+    merged, combine = dict(base), _merge_term if path in [f"env.{name}." for name in TABLES] else _merge_value
     for key, new in changes.items():
-        old = merged.get(key)
-        if (
-            path == "env.rewards."
-            and old is not None
-            and isinstance(old, Mapping) != isinstance(new, Mapping)
-        ):
-            old, new = (value if isinstance(value, Mapping) else {"weight": value} for value in (old, new))
-        both_tables = isinstance(old, Mapping) and isinstance(new, Mapping)
-        merged[key] = merge(old or {}, new, f"{path}{key}.") if both_tables else new
+        merged[key] = combine(merged[key], new, f"{path}{key}.") if key in merged else new
     return merged
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """A TOML file's content, within the limits of size and nesting."""
-    try:
-        content = tomllib.loads(read_text(path, MAX_BYTES))
-        _check_depth(content, 0)
-        return content
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}.") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested more than {MAX_DEPTH} levels deep.") from None
+def _merge_value(old: Any, new: Any, path: str) -> Any:
+    return merge(old, new, path) if isinstance(old, Mapping) and isinstance(new, Mapping) else new
+
+
+def _merge_term(old: Any, new: Any, path: str) -> Any:
+    """A reward term given as a number is its weight.
+
+    A term that one recipe defines and a later one removes becomes `[definition, false]`: the env refuses to
+    remove a name that it does not know, and to forget the name would bring back a built-in term that has it.
+    """
+    old = old[0] if isinstance(old, list) and old else old
+    if isinstance(new, list):
+        return new
+    if removes(new):
+        return [old, False] if isinstance(old, Mapping) and "function" in old else new
+    if (
+        path.startswith("env.rewards.")
+        and not removes(old)
+        and isinstance(old, Mapping) != isinstance(new, Mapping)
+    ):
+        old, new = (value if isinstance(value, Mapping) else {"weight": value} for value in (old, new))
+    return _merge_value(old, new, path)
+
+
+def removes(setting: Any) -> bool:
+    """Whether a term's setting takes it out of its table."""
+    last = setting[-1] if isinstance(setting, list) and setting else setting
+    return last is False or str(last).lower() == "none"
 
 
 def _read(source: str, folder: Path, depth: int) -> dict[str, Any]:
@@ -111,19 +131,12 @@ def _read(source: str, folder: Path, depth: int) -> dict[str, Any]:
         raise unknown("recipe", source, shipped_recipes())
     if depth > MAX_DEPTH:
         raise InputError(f"{path}: `extends` goes round in a circle, or more than {MAX_DEPTH} recipes deep.")
-    table = anchored(read_toml(path), path.parent)
+    with reading_toml(path) as content:
+        table = anchored(migrated(content, content.get("version")), path.parent)
     if not table:
         raise InputError(f"{path}: the recipe is empty.")
     parent = table.pop("extends", None)
     return table if parent is None else merge(_read(str(parent), path.parent, depth + 1), table)
-
-
-def _check_depth(value: Any, depth: int) -> None:
-    if isinstance(value, dict | list):
-        if depth > MAX_DEPTH:
-            raise RecursionError
-        for item in value.values() if isinstance(value, dict) else value:
-            _check_depth(item, depth + 1)
 
 
 def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -12,7 +12,7 @@ from humanoid_baselines.training.checkpoints import (
     restore_global_generators,
     run_with_checkpoints,
 )
-from humanoid_baselines.training.envs import describe, members
+from humanoid_baselines.training.envs import describe, facts, members
 from humanoid_baselines.training.inputs import unedited_digests
 from humanoid_baselines.training.interrupts import stop_requests
 from humanoid_baselines.training.recipe import Recipe
@@ -45,7 +45,8 @@ def train(
         return record
     if recipe.needs_init and not recipe.init:
         raise InputError("This recipe goes on from an earlier stage: give that run's folder with --init.")
-    trainer, envs = make_trainer(recipe)  # Mistakes show here, before anything is written.
+    trainer, envs = make_trainer(recipe, record.get("robot"))  # Mistakes show before anything is written.
+    record |= facts(envs, recipe.env_id)
     if resume and folder.checkpoint.exists():
         saved, header = read_arrays(folder.checkpoint, "training checkpoint")
         trainer.set_state(saved)
@@ -63,7 +64,7 @@ def train(
     def advance() -> None:
         metrics = trainer.iterate(trainer.steps / recipe.steps)
         log.add(trainer.steps, {"seconds": time.monotonic() - started, **metrics})
-        if progress:
+        if progress and not stop.is_set():  # The terminal may be gone.
             progress(trainer.steps, metrics)
 
     def save() -> None:

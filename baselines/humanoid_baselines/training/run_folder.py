@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from humanoid_baselines.training.migrations import migrated_record, table
 from humanoid_envs.archive import parse_header, stamp
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes, read_text, write_atomic
@@ -42,7 +43,7 @@ class RunFolder:
     def read_record(self) -> dict[str, Any]:
         if not self.record.exists():
             raise InputError(f"{self.path} holds no run: it has no {self.record.name}.")
-        return parse_header(read_bytes(self.record, MAX_RECORD_BYTES), "run", self.record)
+        return migrated_record(parse_header(read_bytes(self.record, MAX_RECORD_BYTES), "run", self.record))
 
     def write_record(self, record: Mapping[str, Any]) -> None:
         text = json.dumps(stamp("run") | dict(record), indent=2) + "\n"
@@ -84,6 +85,11 @@ def read_rows(log: Path) -> list[dict[str, str]]:
             "Put it back as it was, or delete it."
         )
     return rows
+
+
+def base_env_id(record: Mapping[str, Any]) -> Any:
+    """The built-in env that a run's env is or derives from, or else its own id."""
+    return record.get("base_env_id") or table(record, "config").get("env_id", "H1Velocity-v0")
 
 
 def core_seconds(record: Mapping[str, Any]) -> float:

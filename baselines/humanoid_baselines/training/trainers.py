@@ -27,7 +27,7 @@ class Trainer(Protocol):
     def export(self, path: Path, metadata: Mapping[str, Any]) -> None: ...
 
 
-def make_trainer(recipe: Recipe) -> tuple[Trainer, Any]:
+def make_trainer(recipe: Recipe, robot: Any = None) -> tuple[Trainer, Any]:
     """The trainer, and its env."""
     require_extra("train", "torch", "onnx", "tensorboard")
     if recipe.algorithm in ("stream", "dagger") and recipe.device != "cpu":
@@ -43,7 +43,7 @@ def make_trainer(recipe: Recipe) -> tuple[Trainer, Any]:
         find_device(recipe.device)  # Before Warp looks for it: torch's answer also covers its own build.
         torch.set_num_threads(threads)
     seed_global_generators(recipe.seed, 10)
-    envs = make_env(recipe, threads)
+    envs = make_env(recipe, threads, robot)
     trainer = BUILDERS.get(recipe.algorithm, _users)(recipe, envs)
     seed_global_generators(recipe.seed, 11)  # Whatever was drawn by imports, which only a first run makes.
     return trainer, envs
@@ -72,7 +72,7 @@ def _stream(recipe: Recipe, env: Any) -> Trainer:
 def _dagger(recipe: Recipe, envs: Any) -> Trainer:
     from humanoid_agents.dagger.algorithm import Dagger
 
-    if getattr(envs.unwrapped, "env_id", None) != "G1Continual-v0":
+    if getattr(envs.unwrapped, "base_env_id", None) != "G1Continual-v0":
         raise InputError(f"DAgger's teacher drives G1Continual-v0, not {recipe.env_id}.")
     student = StreamAC(envs.single_observation_space, envs.single_action_space, recipe.seed, recipe.stream)
     return Dagger(envs, student, recipe.dagger, recipe.seed)

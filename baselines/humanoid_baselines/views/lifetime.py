@@ -21,7 +21,15 @@ PANELS = {
     "td_error": ("|TD error|", 1.0),
     "optimizer_push": ("optimizer push", 1.0),
 }
-BANDS = {"normal": "#ffffff", "ice": "#d9ecfb", "injured_leg": "#fbdedb", "backpack": "#fdebcd"}
+BANDS = {
+    "normal": "#ffffff",
+    "ice": "#d9ecfb",
+    "injured_leg": "#fbdedb",
+    "backpack": "#fdebcd",
+    "slope": "#e3f1d9",
+    "wind": "#d8f3f0",
+    "delay": "#ececec",
+}
 
 
 def band(condition: str) -> str:

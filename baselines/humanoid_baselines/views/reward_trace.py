@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from humanoid_baselines.training.recipe import removes
 from humanoid_baselines.views.figures import COLOURS, plain
 from humanoid_baselines.views.quantities import QUANTITIES, Quantity
 from humanoid_baselines.views.recording import Recording
@@ -13,6 +14,7 @@ from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.locomotion import terms as built_in
 from humanoid_envs.physics.scene import CONTROL_DT
+from humanoid_envs.registry import with_options
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,8 +40,12 @@ def tracing_env(
     A run's `function` entries are code, so only those that `names` asks for are loaded. The env's own weight
     for each term is 1, so that a term with no weight can be seen too.
     """
-    stock = HumanoidEnv(env_id).reward_weights
-    own = {name: dict(t) if isinstance(t, Mapping) else {"weight": t} for name, t in setup.rewards.items()}
+    stock = HumanoidEnv(env_id, **options).reward_weights
+    own = {
+        name: dict(t) if isinstance(t, Mapping) else {"weight": 0.0 if removes(t) else t}
+        for name, t in setup.rewards.items()
+        if name in stock or not removes(t)
+    }
     names = names or [name for name in DEFAULT_TERMS if name in stock and "function" not in own.get(name, {})]
     if not 0 < len(names) <= MAX_TERMS:
         raise InputError(f"A reward trace shows 1 to {MAX_TERMS} terms: name them with --terms.")
@@ -48,15 +54,18 @@ def tracing_env(
         if name not in valid:
             raise unknown("reward term", name, valid)
     settings = {name: own.get(name, {}) for name in names}
-    env = HumanoidEnv(env_id, rewards=settings, **options)  # This checks the schedules.
+    if "undesired_contacts" in names:
+        options.setdefault("collisions", "floor")  # Or there would be nothing to see.
+    options = with_options({"rewards": settings}, options)
+    env = HumanoidEnv(env_id, **options)  # This checks the schedules.
     traced = []
     for name, setting in settings.items():
         steps, factors = np.transpose(setting.get("schedule") or [(0, 1)])
         key = str(setting.get("function", name)).removeprefix(f"{built_in.__name__}:")
         weight = env.reward_weights[name] * np.interp(setup.steps, steps, factors)
         traced.append(Traced(name, float(weight), QUANTITIES.get(key)))
-    unweighted = {name: setting | {"weight": 1.0, "schedule": ()} for name, setting in settings.items()}
-    return HumanoidEnv(env_id, rewards=unweighted, **options), traced
+    unweighted = {name: {"weight": 1.0, "schedule": ()} for name in settings}
+    return HumanoidEnv(env_id, **with_options(options, {"rewards": unweighted})), traced
 
 
 def draw_reward_trace(figure: "Figure", recording: Recording, traced: Sequence[Traced]) -> None:

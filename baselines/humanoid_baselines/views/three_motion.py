@@ -14,6 +14,7 @@ from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.rendering.camera import Camera, Mark, pose
 from humanoid_envs.rendering.video import INK, caption
+from humanoid_envs.scoring.setting import command_scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +36,7 @@ class Motion:
 
     @property
     def title(self) -> str:
-        rates = [f"{self.speed:g} m/s"] if self.speed else []
+        rates = [f"{self.speed:.2g} m/s"] if self.speed else []
         if self.turn_rate:
             rates.append(f"{self.turn_rate:.2g} rad/s")
         return f"{self.name}: {', '.join(rates)}"
@@ -70,7 +71,8 @@ def three_motions(
         if step == max(round(seconds / env.dt), 1):
             env.set_command((0, 0, 0))
 
-    commands = {"straight": (0.5, 0.0), "arc": (0.5, 0.4), "spin": (0.0, top_turn_rate)}
+    k = command_scale(env)
+    commands = {"straight": (0.5 * k, 0.0), "arc": (0.5 * k, 0.4 * k), "spin": (0.0, top_turn_rate)}
     total = seconds * (1 + STOP_SECONDS / MOTION_SECONDS)
     return [
         Motion(name, speed, turn, seconds, record(env, policy, seed, (speed, 0, turn), total, stop))

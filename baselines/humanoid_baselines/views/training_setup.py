@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from humanoid_baselines.training.migrations import table
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.config import Config
 from humanoid_envs.locomotion.commands import CommandConfig
@@ -24,13 +25,14 @@ class _Stored(Config):
     steps: int
 
 
-def training_setup(policy: Any) -> TrainingSetup:
-    """From the `run.json` beside a run's or a shipped policy."""
+def training_setup(policy: Any, scale: float = 1.0) -> TrainingSetup:
+    """From the `run.json` beside a run's or a shipped policy. `scale` is that of its env's default commands."""
+    default = TrainingSetup(top_turn_rate=CommandConfig().max_turn_rate * scale)
     if not isinstance(policy, OnnxPolicy) or policy.path.name != POLICY_FILE:
-        return TrainingSetup()
+        return default
     folder = RunFolder(policy.path.parent)
     if not folder.record.exists():
-        return TrainingSetup()
+        return default
     record = folder.read_record()
     config = table(record, "config")
     env = table(config, "env")
@@ -41,9 +43,7 @@ def training_setup(policy: Any) -> TrainingSetup:
     }
     stored = _Stored.parse(given, str(folder.record))
     steps = math.inf if config.get("skip_schedules") else stored.steps
-    return TrainingSetup(stored.rewards, steps, stored.commands.max_turn_rate)
-
-
-def table(record: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    """A table within a stored record, or an empty one."""
-    return record[key] if isinstance(record.get(key), Mapping) else {}
+    given_rate = "max_turn_rate" in stored.commands.model_fields_set
+    return TrainingSetup(
+        stored.rewards, steps, stored.commands.max_turn_rate if given_rate else default.top_turn_rate
+    )
