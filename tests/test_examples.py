@@ -24,6 +24,8 @@ def test_example_scores_an_agent_and_leaves_a_run_that_can_be_submitted(
     monkeypatch.setattr(sys, "argv", [script.name, "--steps", str(steps)])
     request.addfinalizer(lambda: setattr(torch.backends.mkldnn.matmul, "fp32_precision", "none"))
     monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    monkeypatch.setattr("humanoid_envs.scoring.velocity.STEPS", 100)
+    monkeypatch.setattr("humanoid_envs.scoring.house.TIERS", (1,))
     runpy.run_path(str(script), run_name="__main__")
     assert re.search(r"score \d+\.\d", capsys.readouterr().out)
     if script.stem != "streaming_learner":

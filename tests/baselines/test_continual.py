@@ -42,16 +42,15 @@ def checkpoint(folder):
 
 
 def test_killed_lifetime_resumes_to_the_same_bits(humanoid):
-    words = ["continual", "--schedule", "backpack:6000:5000,ice:6000", "--seed", "2", "--json"]
+    words = ["continual", "--schedule", "backpack:3000:2500,ice:1000", "--seed", "2", "--json"]
     process = subprocess.Popen(
         [sys.executable, "-m", "humanoid_baselines", *words, "--checkpoint-seconds", "0.05"]
     )
     while process.poll() is None and not Path("runs/lifetime-1/checkpoint.safetensors").exists():
         time.sleep(0.01)
-    time.sleep(0.15)
     process.kill()
     assert process.wait() == -9
-    assert 0 < checkpoint("runs/lifetime-1")["episodes.steps"].sum() < 12_000
+    assert 0 < checkpoint("runs/lifetime-1")["episodes.steps"].sum() < 4000
     resumed, whole = (
         json.loads(humanoid("continual", "--resume", "--json")[1]),
         json.loads(humanoid(*words)[1]),

@@ -86,6 +86,9 @@ def test_each_condition_is_visible(tab):
     tab.until(lambda: any(red > 3 * green for red, green, _ in colours(tab, "/world/body")))
     tab.click("Backpack")
     tab.until(lambda: [242, 140, 26] in colours(tab, "/world/body"))
+    for condition in ("Slope", "Wind", "Delay"):
+        tab.click(condition)
+        tab.sees(f"{condition}: ")
     tab.click("Normal")
     tab.until(lambda: sorted(colours(tab, "/world/body")) == sorted(robot))
     assert colours(tab, "/world/floor") == floor

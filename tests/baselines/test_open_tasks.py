@@ -3,7 +3,9 @@
 import json
 import runpy
 import signal
+from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
@@ -16,6 +18,7 @@ from humanoid_baselines.commands import play, sweep
 from humanoid_baselines.leaderboard import worker
 from humanoid_baselines.leaderboard.results import check_result
 from humanoid_baselines.reports.curves import read_log
+from humanoid_baselines.reports.sweep_runs import read_sweep
 from humanoid_baselines.sweeps.job import work
 from humanoid_baselines.sweeps.local import LocalWorkers
 from humanoid_baselines.training.envs import make_env
@@ -156,8 +159,7 @@ def test_registered_id_trains_resumes_sweeps_and_runs_its_code_only_from_a_folde
     (run,) = done("sweep", "s.toml", "--json")["runs"]
     assert run["score"]["unranked_because"].endswith("knees")
     done("train", "r.toml", "--out", "a")
-    score = velocity.score
-    monkeypatch.setattr(velocity, "score", lambda agent, **options: score(agent, **options | {"episodes": 1}))
+    monkeypatch.setattr(velocity, "score", partial(velocity.score, episodes=1))
     assert "Unranked" in done("train", "r.toml", "--out", "a", "--resume", "--steps", 16, "--score")
     assert same_weights("a", run["folder"])
     assert played("a").env_id == "Blind-v0"
@@ -177,9 +179,11 @@ def test_own_algorithm_gets_sweeps_an_export_with_its_options_and_its_own_curves
     Path("s.toml").write_text('recipe = "r.toml"\nseeds = [0]\nepisodes = 1')
     (run,) = done("sweep", "s.toml", "--json")["runs"]
     assert run["score"]["ranked"] and load_policy(run["folder"]).env_options["history"] == 3
+    (variant,) = read_sweep(Path("runs/s"))[1]
+    assert not variant.runs[0].problems and variant.runs[0].log["steps"].tolist() == [4, 8]
     done("report", run["folder"], "--out", "report")
     html = next(Path("report").glob("*.html")).read_text(encoding="utf-8")
-    assert ">best<" in html and "policy loss" not in html
+    assert "best" in Path("report/curves.svg").read_text(encoding="utf-8") and "policy loss" not in html
 
 
 EVERYTHING = """[env]
@@ -319,7 +323,8 @@ def test_house_builds_what_an_agent_and_its_walker_name(done):
         ),
     ],
 )
-def test_verifier_ranks_only_what_the_track_gives(options, cause):
+def test_verifier_ranks_only_what_the_track_gives(options, cause, monkeypatch):
+    monkeypatch.setattr(worker, "faulthandler", Mock())  # Its timer would end this process.
     job = {"agent": limp_policy("policy.onnx", "H1Velocity-v0", **options), "is_data": True, "walker": None}
     job |= {"track": "velocity", "env_id": "H1Velocity-v0", "options": {"disturbed": False}}
     reply = worker.reply(job | {"rounds": [{"episodes": 1}], "answer_seconds": 60}, None)

@@ -13,7 +13,6 @@ import pytest
 import humanoid_envs
 from humanoid_baselines.commands import sweep as command
 from humanoid_baselines.reports.curves import read_log
-from humanoid_baselines.reports.sweep_runs import read_sweep
 from humanoid_baselines.sweeps import load_sweep, shipped_sweeps
 from humanoid_baselines.sweeps.cluster import RAY_SETTINGS
 from humanoid_baselines.sweeps.job import work
@@ -165,7 +164,8 @@ def test_half_written_runs_are_completed_or_named(humanoid, worked):
     assert (runs[0] / "policy.onnx").read_bytes() == policy and read(runs[1] / "score.json") == score
 
 
-def test_other_envs_are_trained_but_not_scored(humanoid, worked):
+def test_other_envs_are_trained_but_not_scored(humanoid, worked, monkeypatch):
+    monkeypatch.setattr("humanoid_agents.streaming.trainer.STRETCH", 100)
     words = write(
         head='recipe = "stream-ac"\nseeds = [0]\ncommon = { steps = 1, env.max_episode_steps = 50 }\n'
     )
@@ -173,16 +173,6 @@ def test_other_envs_are_trained_but_not_scored(humanoid, worked):
     assert status == 0 and "do-nothing" not in out and Path("out/baseline/seed-0/policy.onnx").exists()
     assert not Path("out/baseline/seed-0/score.json").exists()
     assert humanoid(*words, "--resume")[0] == 0 and len(worked) == 1
-
-
-def test_own_algorithm_is_exported_scored_and_reported(humanoid, worked):
-    page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
-    code = page.partition("# file: search.py\n")[2].partition("```")[0]
-    words = write('[variants.own]\nalgorithm = "terms.py:RandomSearch"\n', terms=code)
-    status, out, error = humanoid(*words, "--json")
-    assert status == 0 and json.loads(out)["runs"][0]["score"]["episodes"] == 2, error
-    (variant,) = read_sweep(Path("out"))[1]
-    assert not variant.runs[0].problems and variant.runs[0].log["steps"].tolist() == [4 * 50]
 
 
 def test_odd_names_stay_text_and_inside_the_folder(humanoid, worked):
@@ -377,7 +367,9 @@ def test_ray_carries_files_both_ways_and_survives_a_killed_worker(humanoid, clus
     Path("lab").mkdir()
     Path("lab/limits.py").write_text("STEPS = 3\n")
     Path("lab/envs.py").write_text(OWN_ENV)
-    variants = trapped(signal.SIGKILL).replace("]\n", ']\ninit = "first"\n', 1) + term("bad", "terms.py:broken")
+    variants = trapped(signal.SIGKILL).replace("]\n", ']\ninit = "first"\n', 1) + term(
+        "bad", "terms.py:broken"
+    )
     variants += '[variants.other]\nenv_id = "lab.envs:Short-v0"\n'
     Path("study/biped.xml").write_text(BIPED, encoding="utf-8")
     variants += '[variants.robot]\nenv_id = "HumanoidWalk-v0"\nenv.robot = "biped.xml"'
