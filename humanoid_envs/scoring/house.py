@@ -47,7 +47,8 @@ def score(
 
     for index, tier in enumerate(TIERS):
         if count := len(range(index, episodes, len(TIERS))):
-            env = HumanoidVectorEnv(env_id, count, num_threads, **{"tier": tier, "split": "test"} | options)
+            houses: dict[str, Any] = {"tier": tier, "split": "test"}
+            env = HumanoidVectorEnv(env_id, count, num_threads, **houses | options)
             crew = Crew(agent, env, seed)
             by_tier[tier] = run_episodes(env, crew, evaluation_seed(seed, tier), report)
             done += count
