@@ -7,7 +7,7 @@ from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.observations import BUILT_IN, FEET, is_built_in
 from humanoid_envs.policies import OnnxPolicy
-from humanoid_envs.registry import find, with_options
+from humanoid_envs.registry import TABLES, find, with_options
 
 INTERFACE = {"robot", "observations", "observation_order", "history", "action_joints"}
 ANY_ROBOT = "HumanoidWalk-v0"
@@ -33,6 +33,11 @@ def command_scale(env: TaskAdapter) -> float:
 def options_for(agent: Any, env_id: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The options of `env_id` that suit a loaded agent, with a user's `changes` on top."""
     changes, entry = dict(changes or {}), find(env_id)
+    for key in TABLES:
+        if not isinstance(changes.get(key, {}), Mapping):
+            raise InputError(
+                f"{key} is a table of terms, as in --env.{key}.NAME VALUE; got {changes[key]!r:.80}."
+            )
     options = dict(getattr(agent, "env_options", {}))
     if isinstance(agent, OnnxPolicy):
         task, made_for = entry.built_in_id(), agent.base_env_id

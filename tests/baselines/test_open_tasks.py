@@ -17,6 +17,7 @@ from humanoid_agents.onnx_graph import Graph
 from humanoid_baselines.commands import play, sweep
 from humanoid_baselines.leaderboard import worker
 from humanoid_baselines.leaderboard.results import check_result
+from humanoid_baselines.live.house import _Watched
 from humanoid_baselines.reports.curves import read_log
 from humanoid_baselines.reports.sweep_runs import read_sweep
 from humanoid_baselines.sweeps.job import work
@@ -307,6 +308,38 @@ def test_house_builds_what_an_agent_and_its_walker_name(done):
         "--json",
     )
     assert result["outcome"] == "fell"
+
+
+def test_policies_with_other_observations_go_side_by_side_and_into_the_live_house(done, refused, monkeypatch):
+    walker = limp_policy("w.onnx", "H1Velocity-v0", history=2, action_joints="legs")
+    other = limp_policy("v.onnx", "HumanoidWalk-v0")
+    monkeypatch.setattr("humanoid_baselines.maneuvers.SETTLING_STEPS", 10)
+    monkeypatch.setattr("humanoid_baselines.maneuvers.MEASURED_STEPS", 10)
+    done("report", walker, other, "--no-videos")
+    assert Path("fine-tunes-report/house-walk.csv").read_text().count("fell") == 3
+    calls = []
+    env = gym.make(
+        "H1House-v0", house="three_rooms", walker=_Watched(load_policy(walker), lambda: calls.append(1))
+    )
+    env.reset(seed=0)
+    env.step(np.zeros(2, np.float32))
+    assert len(calls) == 5
+    assert "table of terms" in refused("evaluate", "walk", other, "--env.observations", 3)
+
+
+def test_learners_frozen_torch_module_is_run_on_arrays():
+    class Learner:
+        def act(self, obs):
+            return np.zeros(12)
+
+        def update(self, *transition):
+            pass
+
+        def frozen(self):
+            return torch.nn.Linear(50, 12)
+
+    result = evaluate("continual", Learner(), schedule="ice:150", env_options={"gains": (1.0, 1.0)})
+    assert result["score_frozen_mean"] == 0 and result["unranked_because"].endswith("changed: gains")
 
 
 @pytest.mark.parametrize(

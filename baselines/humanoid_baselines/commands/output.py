@@ -42,7 +42,8 @@ def progress(title: str) -> Iterator[Report]:
         bar.update(task, completed=done, total=total, description=note)
         left = bar.tasks[0].time_remaining
         if not console.is_terminal and left is not None and time.monotonic() - printed >= LINE_SECONDS:
-            clock = f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02}"  # A timedelta can overflow.
+            whole = int(left)
+            clock = f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}"  # A timedelta can overflow.
             print(
                 f"{title} {min(done / total, 1):.0%}, {clock} left. {note}".strip(),
                 file=sys.stderr,

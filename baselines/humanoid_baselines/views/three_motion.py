@@ -9,6 +9,7 @@ import numpy as np
 
 from humanoid_baselines.views.figures import COLOURS, legend_below
 from humanoid_baselines.views.recording import Recording, record, seen_from
+from humanoid_baselines.views.walk import mark_size
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot
@@ -104,16 +105,19 @@ def _panel(camera: Camera, snapshot: Snapshot, motion: Motion, step: int) -> np.
     step = min(step, len(recording.records) - 1)
     seconds, (place, heading) = recording.seconds[step], motion.walked()
     distance, angle = (error[step] for error in motion.errors())
-    marks = _line([*place[:step:25], place[step]], WALKED, 0.02)
+    size = mark_size(snapshot)
+    hand = _CLOCK_HAND * size
+    marks = _line([*place[:step:25], place[step]], WALKED, 0.02 * size)
     if motion.speed:
         marks += _line(
             motion.expected(np.linspace(0, motion.seconds, 20 if motion.turn_rate else 2))[0], EXPECTED
         )
         error = f"{distance:.2f} m off"
     else:
-        marks += _line([0, _CLOCK_HAND * np.exp(1j * motion.expected(seconds)[1])], EXPECTED)
-        marks += _line([place[step], place[step] + _CLOCK_HAND * np.exp(1j * heading[step])], WALKED, 0.02)
+        marks += _line([0, hand * np.exp(1j * motion.expected(seconds)[1])], EXPECTED)
+        marks += _line([place[step], place[step] + hand * np.exp(1j * heading[step])], WALKED, 0.02 * size)
         error = f"{distance:.2f} m, {np.degrees(angle):+.0f}° off"
+    marks = [mark._replace(radius=mark.radius * size) for mark in marks]
     fallen = recording.fell and step == len(recording.records) - 1
     status = "   fell" if fallen else "   stop" if seconds > motion.seconds else ""
     lines = [(motion.title, INK), (f"{seconds:.1f} s   {error}{status}", WALKED)]

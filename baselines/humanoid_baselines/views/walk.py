@@ -32,6 +32,11 @@ def walk_frames(env: HumanoidEnv, steps: Iterator[float], camera: Camera) -> Ite
         yield walk_frame(camera, env.task.snapshot(), env.task.robots.state[0], first=not index)
 
 
+def mark_size(snapshot: Snapshot) -> float:
+    """Lines and arrows shrink with a robot whose base stands lower than the G1's."""
+    return min(snapshot.model.key_qpos[0, 2] / 0.7, 1.0)
+
+
 def walk_frame(
     camera: Camera, snapshot: Snapshot, robot: np.void, first: bool, more_marks: Sequence[Mark] = ()
 ) -> np.ndarray:
@@ -44,9 +49,13 @@ def walk_frame(
         "command": (robot["command"], COMMANDED, 0.02),
         "actual": (np.append(robot["lin_vel_level"][:2], robot["ang_vel_world"][2]), ACTUAL, 0.06),
     }
-    marks, lines = list(more_marks), []
+    marks, lines, size = list(more_marks), [], mark_size(snapshot)
     for name, (velocity, colour, height) in shown.items():
-        start = np.array([x, y, height])
-        marks.append(Mark(start, start + 2 * velocity[:2] @ to_world, colour, arrow=True))
+        start = np.array([x, y, height * size])
+        marks.append(
+            Mark(
+                start, start + 2 * math.sqrt(size) * velocity[:2] @ to_world, colour, 0.012 * size, arrow=True
+            )
+        )
         lines.append((f"{velocity[0]:.2f} m/s   {velocity[2]:+.2f} rad/s   {name}", colour))
     return caption(camera.show(snapshot, marks), lines)
