@@ -1,5 +1,6 @@
 """Finding a user's own code from `module:name` or `file.py:name`."""
 
+import copy
 import hashlib
 import importlib
 import importlib.util
@@ -36,6 +37,19 @@ def anchored(reference: str, folder: Path = Path()) -> str:
 def pickled_whole(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """A `__reduce__` result that holds the code of lambdas and of users' files, which no other process can import."""
     return _call_unpickled, (function, cloudpickle.dumps(arguments))
+
+
+class ByValue:
+    """Holds something whose pickle must hold its code too."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled_whole(ByValue, (self.value,))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ByValue":
+        return ByValue(copy.deepcopy(self.value, memo))
 
 
 def _call_unpickled(function: Callable[..., Any], arguments: bytes) -> Any:

@@ -55,6 +55,8 @@ def register(env_id: str, base: Any, **options: Any) -> None:
     if not isinstance(base, str) and not (isinstance(base, type) and issubclass(base, Task)):
         raise InputError(f"The base of {env_id} is an env id or a subclass of Task, got {base!r:.80}.")
     entry = find(base) if isinstance(base, str) else Entry(base, 1000)
+    if not isinstance(base, str) and (parent := entry.built_in_id()):
+        entry = Entry(base, TASKS[parent].max_episode_steps)
     limit = options.pop("max_episode_steps", entry.max_episode_steps)
     entry = Entry(entry.task, None if limit == -1 else limit, options=with_options(entry.options, options))
     entry.load().CONFIG.parse(entry.options, env_id)

@@ -73,7 +73,8 @@ class HumanoidEnv(TaskAdapter, gym.Env):
         return super().__getstate__() | {"_shortcut": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved, _shortcut=shortcut_for(saved["task"]))
+        super().__setstate__(saved)
+        self._shortcut = shortcut_for(self.task)
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         super().set_state(saved)

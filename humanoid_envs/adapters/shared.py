@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.loading import ByValue
 from humanoid_envs.locomotion.mirrors import Mirror
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.state import State
@@ -77,7 +78,11 @@ class TaskAdapter(Stateful):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_screen": None}
+        """Gymnasium's `spec` holds the options as they were given, with the user's functions."""
+        return vars(self) | {"_screen": None, "spec": ByValue(vars(self).get("spec"))}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, spec=saved["spec"].value)
 
     @property
     def dt(self) -> float:
@@ -146,6 +151,15 @@ class TaskAdapter(Stateful):
     def get_state(self) -> Arrays:
         self.task.check_can_be_saved()
         return super().get_state()
+
+    def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
+        """A state that is refused changes nothing."""
+        before = super().get_state()
+        try:
+            super().set_state(saved)
+        except InputError:
+            super().set_state(before)
+            raise
 
     def _report_divergence(self, terminated: np.ndarray) -> np.ndarray:
         diverged = terminated & self.task.robots.state["diverged"]

@@ -1,5 +1,6 @@
 """What can change in a robot's world. `world.py` puts a condition in force."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -46,7 +47,9 @@ class Condition(Config):
 
     name: str = "custom"
     friction: PositiveFloat | None = None  # Of the floor. None leaves it as it is.
-    torque_share: Mapping[str, Share] = {}  # Joint pattern -> the fraction of its torque limit that it keeps.
+    torque_share: Mapping[
+        str, Share
+    ] = {}  # Pattern or group -> the fraction of its torque limit that it keeps.
     loads: tuple[Load, ...] = Field(default=(), max_length=MAX_LOADS)
     slope: float = Field(default=0.0, ge=-1, le=1)  # The floor's rise for each metre along x.
     wind: Annotated[tuple[float, float, float], BeforeValidator(_force)] = (0.0, 0.0, 0.0)  # N, on the trunk.
@@ -156,7 +159,7 @@ CONDITIONS = {
     for condition in (
         Condition(name="normal"),
         Condition(name="ice", friction=0.15),
-        Condition(name="injured_leg", torque_share={"right_.*": 0.2}),
+        Condition(name="injured_leg", torque_share={"right_leg": 0.2}),
         Condition(name="backpack", loads=(Load(),)),
         Condition(name="slope", slope=0.1),
         Condition(name="wind", wind=(-30.0, 0.0, 0.0)),
@@ -169,6 +172,8 @@ def as_condition(given: Any) -> Condition:
     """A `Condition`, its fields as a mapping, or text: "ice", "hill.toml", "mine.py:hill", or several with +."""
     if isinstance(given, Condition | Mapping):
         return Condition.parse(given, "condition")
+    if isinstance(given, os.PathLike):
+        return _named(os.fspath(given))
     if not isinstance(given, str):
         raise InputError(f"A condition is a name, a file or a Condition, got {given!r:.80}.")
     parts = [_named(name.strip()) for name in given.split("+")]

@@ -10,7 +10,6 @@ from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.tables import EventTerm
 from humanoid_envs.locomotion.world import World
 from humanoid_envs.physics.scene import CONTROL_DT
-from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.stateful import Arrays, prefixed, restore, section
 
 KEEP_THE_MODEL = ("push", "start", "command")  # Built-in events after which there is nothing to undo.
@@ -86,12 +85,6 @@ class Events(Table):
 
     def _wind_up(self, name: str, mask: np.ndarray) -> None:
         self.timers[name][mask] = np.rint(self.physics.uniform(mask, *self.terms[name].every) / CONTROL_DT)
-
-    def move_to(self, simulator: Simulator) -> None:
-        """Go on in another simulator of the same robots."""
-        world = self.world.get_state()
-        self.physics.move_to(simulator)
-        self.world.keep_layers(section("under", world), section("over", world))
 
     def get_state(self) -> Arrays:
         return super().get_state() | prefixed(

@@ -12,9 +12,12 @@ import json
 import pickle
 import random
 from collections import deque
-from collections.abc import Iterator, Mapping, MutableMapping
-from types import CellType, FunctionType, ModuleType
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import chain, repeat
+from operator import delitem, setitem
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,32 +28,27 @@ MAX_DEPTH = 12  # Of containers and objects within each other.
 _TREE = "#tree"  # The JSON that says how the arrays fit together.
 _SCALARS = (type(None), bool, int, float, str)
 _SEQUENCES: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, deque)}
+_UNSET = object()  # What a variable holds before it is first assigned.
 _CODE = (ModuleType, FunctionType, type)
 
 
-class _Cell(MutableMapping[str, Any]):
-    """A variable of a closure, as a mapping of one."""
+class _Place(NamedTuple):
+    """A variable: a key of a dict, or an attribute of a closure's cell or of an object with slots."""
 
-    def __init__(self, name: str, cell: CellType) -> None:
-        self._name, self._cell = name, cell
+    scope: Any
+    name: str
 
-    def __getitem__(self, name: str) -> Any:
-        try:
-            return self._cell.cell_contents
-        except ValueError:
-            raise KeyError(name) from None
+    def get(self) -> Any:
+        with suppress(KeyError, AttributeError, ValueError):
+            return self.scope[self.name] if isinstance(self.scope, dict) else getattr(self.scope, self.name)
+        return _UNSET
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        self._cell.cell_contents = value
-
-    def __delitem__(self, name: str) -> None:
-        del self._cell.cell_contents
-
-    def __iter__(self) -> Iterator[str]:
-        return iter([self._name])
-
-    def __len__(self) -> int:
-        return 1
+    def set(self, value: Any) -> None:
+        is_key = isinstance(self.scope, dict)
+        if value is not _UNSET:
+            (setitem if is_key else setattr)(self.scope, self.name, value)
+        elif self.get() is not _UNSET:
+            (delitem if is_key else delattr)(self.scope, self.name)
 
 
 class Memory:
@@ -59,19 +57,20 @@ class Memory:
     def __init__(self, label: str, function: Any, params: Mapping[str, Any]) -> None:
         self._label = label
         owner = function.func if isinstance(function, functools.partial) else function
-        owner = getattr(owner, "py_func", getattr(owner, "__self__", owner))
+        self.owner = owner = getattr(owner, "py_func", getattr(owner, "__self__", owner))
         self._attributes: dict[str, Any] = (
-            {} if isinstance(owner, _CODE[::2]) else getattr(owner, "__dict__", {})
+            {} if isinstance(owner, ModuleType | type) else getattr(owner, "__dict__", {})
         )
         held = {**params, **getattr(function, "keywords", {})}
         held |= {str(index): each for index, each in enumerate(getattr(function, "args", ()))}
-        self._places: dict[str, tuple[Any, str]] = {
-            f"#param {name}": (held, name) for name in held if _is_mutable(held[name])
+        self._places: dict[str, _Place] = {
+            f"#param {name}": _Place(held, name) for name in held if _is_mutable(held[name])
         }
         for member in [owner] if inspect.isfunction(owner) else _methods(type(owner)):
             self._find_places(member, set())
         for name in getattr(type(owner), "__slots__", ()):
-            self._places[f"#slot {name}"] = (_Attribute(owner, name), name)
+            self._places[f"#slot {name}"] = _Place(owner, name)
+        self._unset = {key for key, place in self._places.items() if place.get() is _UNSET}
         self._objects: dict[str, Any] | None = None  # Those that were there at the start, by path.
         self._fixed: dict[str, str] = {}  # Fingerprints of what cannot be saved.
         self._objects, self._fixed = self._encode_all()[2:]
@@ -79,23 +78,29 @@ class Memory:
     def _find_places(self, function: FunctionType, seen: set[Any]) -> None:
         """The variables that a function, and those of its module that it calls, may change."""
         seen.add(function)
-        found: dict[str, tuple[Any, str]] = {}
+        found: dict[str, _Place] = {}
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-            found[f"#closure {function.__qualname__} {name}"] = (_Cell(name, cell), name)
+            found[f"#closure {function.__qualname__} {name}"] = _Place(cell, "cell_contents")
         defaults = {str(index): each for index, each in enumerate(function.__defaults__ or ())}
         for name, default in (defaults | (function.__kwdefaults__ or {})).items():
             if _is_mutable(default):
-                found[f"#default {function.__qualname__} {name}"] = ({name: default}, name)
+                found[f"#default {function.__qualname__} {name}"] = _Place({name: default}, name)
         for step in dis.get_instructions(function):
             value = function.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
             if step.opname == "STORE_GLOBAL" or _is_mutable(value) or inspect.isfunction(value):
-                found[f"#global {step.argval}"] = (function.__globals__, step.argval)
-        for key, (scope, name) in found.items():
-            value = scope.get(name)
+                found[f"#global {step.argval}"] = _Place(function.__globals__, step.argval)
+        for key, place in found.items():
+            value = place.get()
             if not inspect.isfunction(value):
-                self._places[key] = (scope, name)
+                self._places[key] = place
             elif value.__globals__ is function.__globals__ and value not in seen:
                 self._find_places(value, seen)
+
+    @property
+    def is_all_data(self) -> bool:
+        """Whether it keeps something, and nothing but data."""
+        tree = self._encode_all()[0]
+        return bool(tree) and '{"kept": null}' not in json.dumps(tree)
 
     def check(self) -> None:
         """Refuse a term that has changed something that cannot be saved."""
@@ -115,10 +120,11 @@ class Memory:
             self._attributes.update({name: array.copy() for name, array in saved.items()})
             return
         tree = json.loads(saved[_TREE].tobytes())
-        _fill(self._attributes, {key: node for key, node in tree.items() if key[0] != "#"}, saved)
-        for key, (scope, name) in self._places.items():
-            if key in tree:
-                scope[name] = _decode(tree[key], scope.get(name), saved)
+        restoring = _Restoring(saved)
+        restoring.fill(self._attributes, {key: node for key, node in tree.items() if key[0] != "#"})
+        for key, place in self._places.items():
+            if key in tree or key in self._unset:
+                place.set(restoring.value(tree[key], place.get()) if key in tree else _UNSET)
 
     def _encode_all(self) -> tuple[dict[str, Any], Arrays, dict[str, Any], dict[str, str]]:
         arrays: Arrays = {}
@@ -161,82 +167,77 @@ class Memory:
             fixed[path] = _fingerprint(value)
             return {"kept": None}
 
-        held = {key: scope[name] for key, (scope, name) in self._places.items() if name in scope}
+        held = {key: value for key, place in self._places.items() if (value := place.get()) is not _UNSET}
         tree = {key: encode(value, key, 0) for key, value in (self._attributes | held).items()}
         return tree, arrays, objects, fixed
 
 
-class _Attribute(_Cell):
-    """An attribute of an object that has no `__dict__`."""
+class _Restoring:
+    """Turns nodes back into values. What is mutable and present is refilled, since others may refer to it."""
 
-    def __init__(self, owner: Any, name: str) -> None:
-        self._owner, self._name = owner, name
+    def __init__(self, saved: Mapping[str, np.ndarray]) -> None:
+        self._saved = saved
+        self._filled: list[np.ndarray] = []
 
-    def __getitem__(self, name: str) -> Any:
-        if not hasattr(self._owner, name):
-            raise KeyError(name)
-        return getattr(self._owner, name)
+    def fill(self, attributes: dict[str, Any], nodes: dict[str, Any]) -> None:
+        for name in attributes.keys() - nodes.keys():
+            del attributes[name]  # It was made later.
+        for name, node in nodes.items():
+            attributes[name] = self.value(node, attributes.get(name))
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        setattr(self._owner, name, value)
+    def value(self, node: Any, present: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        kind, content = next(iter(node.items()))
+        if kind == "scalar":
+            return self._saved[content].reshape(())[()]
+        if kind == "array":
+            return self._array(self._saved[content], present)
+        if kind == "generator":
+            present = present if isinstance(present, np.random.Generator) else np.random.default_rng()
+            present.bit_generator.state = self.value(content, None)
+        elif kind == "random":
+            state = self.value(content, None)
+            if not isinstance(present, np.random.RandomState | random.Random):
+                present = np.random.RandomState() if state[0] == "MT19937" else random.Random()
+            (present.setstate if isinstance(present, random.Random) else present.set_state)(state)
+        elif kind == "object":
+            self.fill(vars(present), content)
+        elif kind != "kept":
+            return self._container(kind, node, present)
+        return present
 
-
-def _decode(node: Any, present: Any, saved: Mapping[str, np.ndarray]) -> Any:
-    """The value of a node. What is mutable and `present` is refilled, since others may refer to it."""
-    if not isinstance(node, dict):
-        return node
-    kind, content = next(iter(node.items()))
-    if kind == "scalar":
-        return saved[content].reshape(())[()]
-    if kind == "array":
-        array = saved[content]
+    def _array(self, array: np.ndarray, present: Any) -> np.ndarray:
         if not isinstance(present, np.ndarray) or (present.shape, present.dtype) != (
             array.shape,
             array.dtype,
         ):
             return array.copy()
-        if not present.flags.writeable:
-            return present  # A constant, or a view of the state.
+        # One array may stand at several places now, and not when it was saved.
+        if not present.flags.writeable or any(np.shares_memory(present, each) for each in self._filled):
+            return present if np.array_equal(present, array, equal_nan=True) else array.copy()
         present[...] = array
-    elif kind == "generator":
-        present = present if isinstance(present, np.random.Generator) else np.random.default_rng()
-        present.bit_generator.state = _decode(content, None, saved)
-    elif kind == "random":
-        state = _decode(content, None, saved)
-        present = present or (np.random.RandomState() if state[0] == "MT19937" else random.Random())
-        (present.setstate if isinstance(present, random.Random) else present.set_state)(state)
-    elif kind == "object":
-        _fill(vars(present), content, saved)
-    elif kind != "kept":
-        return _container(kind, node, present, saved)
-    return present
+        self._filled.append(present)
+        return present
 
-
-def _container(kind: str, node: dict[str, Any], present: Any, saved: Mapping[str, np.ndarray]) -> Any:
-    made = dict if kind == "dict" else _SEQUENCES[kind]
-    if not isinstance(present, made):
-        present = deque(maxlen=node["most"]) if made is deque else made()
-    old = [each for pair in present.items() for each in pair] if made is dict else list(present)
-    # One array may stand at several places of a container, so its arrays are made anew.
-    old = [None if isinstance(each, np.ndarray) else each for each in old] + [None] * len(node[kind])
-    items = [_decode(part, each, saved) for part, each in zip(node[kind], old, strict=False)]
-    if made is tuple:
-        return tuple(items)
-    present.clear()
-    if made is dict:
-        present.update(dict(zip(items[::2], items[1::2], strict=True)))
-    else:
-        (present.update if made is set else present.extend)(items)
-    return present
-
-
-def _fill(attributes: dict[str, Any], nodes: dict[str, Any], saved: Mapping[str, np.ndarray]) -> None:
-    for name in attributes.keys() - nodes.keys():
-        del attributes[name]  # It was made later.
-    for name, node in nodes.items():
-        present = attributes.get(name)
-        shared = isinstance(present, np.ndarray) and present.flags.writeable  # Perhaps with another name.
-        attributes[name] = _decode(node, None if shared else present, saved)
+    def _container(self, kind: str, node: dict[str, Any], present: Any) -> Any:
+        made = dict if kind == "dict" else _SEQUENCES[kind]
+        if not isinstance(present, made):
+            present = deque(maxlen=node["most"]) if made is deque else made()
+        old = [each for pair in present.items() for each in pair] if made is dict else list(present)
+        if made in (list, deque):  # These may be long logs, and their arrays may have been handed out.
+            old = [None if isinstance(each, np.ndarray) else each for each in old]
+        items = [
+            self.value(part, each) for part, each in zip(node[kind], chain(old, repeat(None)), strict=False)
+        ]
+        if made is tuple:
+            return tuple(items)
+        present.clear()
+        if made is dict:
+            present.update(dict(zip(items[::2], items[1::2], strict=True)))
+        else:
+            (present.update if made is set else present.extend)(items)
+        return present
 
 
 def _methods(kind: type) -> list[FunctionType]:

@@ -66,9 +66,8 @@ FEET = {
 }
 BUILT_IN = BODY | gait_clock(0.8) | FEET
 
-_COLUMN = np.dtype(
-    [("source", "i8"), ("noise", "f8")]
-)  # Sources from 0 up are in the record; ~k is `extra`'s k.
+# Sources from 0 up are in the record, and ~k is column k of `extra`.
+_COLUMN = np.dtype([("source", "i8"), ("noise", "f8")])
 
 
 def quiet(terms: Mapping[str, ObservationTerm]) -> dict[str, ObservationTerm]:
@@ -217,21 +216,16 @@ def is_built_in(name: str, term: ObservationTerm) -> bool:
 
 def _values_for(call: Call, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The values of a term with history. It does not move on for the robots outside `mask`, as they did not."""
-    if mask.all():
+    if mask.all() or call.memory is None:
         return call.values(shape)
-    kept = vars(call.function)
-    before = {
-        name: each[~mask] for name, each in kept.items() if _is_own(each) and each.shape[:1] == mask.shape
-    }
+    before = call.memory.get_state()
     values = call.values(shape).copy()
-    for name, rows in before.items():
-        kept[name] = np.array(kept[name])  # It may now be a view of the state.
-        kept[name][~mask] = rows
+    after = call.memory.get_state()
+    for name, array in after.items():
+        if array.shape[:1] == mask.shape and name in before and before[name].shape == array.shape:
+            array[~mask] = before[name][~mask]
+    call.memory.set_state(after)
     return values
-
-
-def _is_own(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.flags.writeable
 
 
 @kernel

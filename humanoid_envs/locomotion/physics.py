@@ -13,11 +13,15 @@ from humanoid_envs.locomotion.robots import MAX_DELAY, Robots
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.locomotion.streams import repeated
 from humanoid_envs.physics.guards import read_only
-from humanoid_envs.physics.simulator import INPUTS, POOL_FIELDS, Simulator
-from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
+from humanoid_envs.physics.simulator import INPUTS, Simulator
+from humanoid_envs.stateful import Arrays, Stateful, prefixed, restore, section
 
 OWN = ("action_delay", "encoder_bias")  # Ours, beside MuJoCo's fields: in s, and in rad for each joint.
 FORCES = ("xfrc_applied", "qfrc_applied")
+_MEASURED = {
+    "qpos": ("base_pos", "base_quat", "joint_pos"),
+    "qvel": ("lin_vel_world", "ang_vel", "joint_vel"),
+}
 _NOT_NEGATIVE = (
     *("body_mass", "body_inertia", "dof_armature", "dof_damping", "dof_frictionloss", "geom_friction"),
     *("geom_size", "jnt_stiffness", "opt.density", "opt.viscosity", "action_delay"),
@@ -27,8 +31,8 @@ _NOT_NEGATIVE = (
 class _Watched:
     """A field that has been handed out, and so may be written to at any time."""
 
-    def __init__(self, live: np.ndarray, base: np.ndarray) -> None:
-        self.live = live
+    def __init__(self, live: np.ndarray, source: np.ndarray, base: np.ndarray) -> None:
+        self.live, self.source = live, source  # What users hold, and what a step reads: often one array.
         self.base = base  # What an episode begins with: the nominal values, and what scripts have written.
         self.bytes = bytearray(live.tobytes())  # Comparing bytes is several times as quick as NumPy.
         self.memory = live.data if live.flags.c_contiguous else None
@@ -38,6 +42,7 @@ class _Watched:
 class Physics(Stateful):
     """`physics[name]` is a live array, robots first: a field of MjModel, "opt.<field>", or an input of MjData.
 
+    In a house, the fields of geoms leave out the walls.
     What an event writes lasts until that robot's episode ends. What a script writes to the model stays.
     """
 
@@ -84,19 +89,29 @@ class Physics(Stateful):
             return np.broadcast_to(simulator.ctrl, simulator.ctrl.shape)
         if name in INPUTS and name not in FORCES:
             return self.inputs.setdefault(name, simulator.input(name))
-        if name in OWN:
-            live, nominal = self.robots.state[name].copy(), 0.0
-        elif name in FORCES:
-            live, nominal = simulator.input(name), 0.0
-        elif name in POOL_FIELDS and simulator.scene.obstacles:
-            raise InputError(f"In a house, {name!r} holds the walls near each robot, and cannot be changed.")
-        else:
-            live, nominal = simulator.field(name, also_valid=OWN), simulator.nominal(name)
-        self.watched[name] = _Watched(live, np.full_like(live, nominal, order="C"))
+        source = self._source(name)
+        live = source.copy() if name in OWN else source
+        self.watched[name] = _Watched(live, source, np.full_like(live, self._nominal(name), order="C"))
         return self[name]
+
+    def _source(self, name: str) -> np.ndarray:
+        simulator = self.robots.simulator
+        if name in OWN:
+            return self.robots.state[name]
+        return (
+            simulator.input(name) if name in FORCES else simulator.own_rows(name, simulator.field(name, OWN))
+        )
+
+    def _nominal(self, name: str) -> Any:
+        simulator = self.robots.simulator
+        return (
+            0 if name in OWN + FORCES else simulator.own_rows(name, np.asarray(simulator.nominal(name))[None])
+        )
 
     def __setitem__(self, name: str, values: ArrayLike) -> None:
         live = self[name]
+        if name == "ctrl":
+            raise InputError("physics['ctrl'] is read-only, since each step sets it from the action.")
         try:
             live[...] = values
         except (TypeError, ValueError):
@@ -109,13 +124,23 @@ class Physics(Stateful):
         self.asked_for.clear()
         for name, live in self.inputs.items():
             if not math.isfinite(live.sum()):
-                raise _refusal(author, name, live, ~np.isfinite(live), "finite")
+                self._refuse_input(name, live, author)
         for name, field in self.watched.items():
             if field.bytes != (field.memory or field.live.tobytes()):
                 edited = field.live != field.seen
                 self._take_in(name, edited.reshape(self.num_envs, -1).any(axis=1), author)
                 if author is None and name not in FORCES:
                     np.copyto(field.base, field.live, where=edited)
+
+    def _refuse_input(self, name: str, live: np.ndarray, author: str | None) -> None:
+        """Put the last measured values in place of those that are not finite."""
+        wrong, state = ~np.isfinite(live), self.robots.state
+        wrong[state["diverged"]] = False  # Nobody wrote those.
+        if wrong.any():
+            error = _refusal(author, name, live, wrong, "finite")
+            measured = np.hstack([state[part] for part in _MEASURED[name]]) if name in _MEASURED else 0
+            np.copyto(live, measured, where=wrong)
+            raise error
 
     def take_in_rows(self, mask: np.ndarray, author: str) -> None:
         """The same, far quicker, for our own events: they ask for each field anew, and keep to their mask."""
@@ -137,11 +162,13 @@ class Physics(Stateful):
         self._apply(name, mask, values)
 
     def _apply(self, name: str, mask: np.ndarray, values: np.ndarray) -> None:
-        robots, self.watched[name].seen[mask] = self.robots, values
-        if name in OWN:
-            robots.state[name][mask] = values
+        robots, field = self.robots, self.watched[name]
+        field.seen[mask] = values
+        if field.source is not field.live:
+            field.source[mask] = values
+        if name == "action_delay":
             robots.follow_delays()
-        elif name not in FORCES:
+        elif name not in OWN + FORCES:
             robots.simulator.changed(name, mask)
         if name == "opt.gravity":
             size = np.linalg.norm(values, axis=1, keepdims=True)
@@ -154,24 +181,21 @@ class Physics(Stateful):
         self.robots.clear(mask)
         for name, field in self.watched.items():
             if name in FORCES:
-                field.seen[mask] = 0
+                field.live[mask] = field.seen[mask] = 0
             elif model_too and (base := field.base[mask]).tobytes() != field.live[mask].tobytes():
                 field.live[mask] = base
                 self._apply(name, mask, base)
 
     def move_to(self, simulator: Simulator) -> None:
-        """Go on in another simulator of the same robots. Arrays of the old one become read-only, not dead."""
-        bases = self.get_state()
-        for live in (*self.inputs.values(), *(field.live for field in self.watched.values())):
+        """Go on in another simulator of the same robots. Its `qpos` and the like must be asked for anew."""
+        for live in self.inputs.values():
             live.flags.writeable = False
-        self.robots.simulator, self.watched, self.inputs, self._model = simulator, {}, {}, None
-        self.set_state(bases)
+        self.robots.simulator, self.inputs, self._model = simulator, {}, None
+        for name, field in self.watched.items():
+            field.source = self._source(name)
 
     def get_state(self) -> Arrays:
-        own = self.robots.simulator.own_rows
-        bases = {
-            name: own(name, field.base).copy() for name, field in self.watched.items() if name not in FORCES
-        }
+        bases = {name: field.base.copy() for name, field in self.watched.items() if name not in FORCES}
         return prefixed("base", bases)
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
@@ -179,13 +203,11 @@ class Physics(Stateful):
         simulator, bases = self.robots.simulator, section("base", saved)
         # States of release 0.1.0 have no bases. All that they changed was changed from the nominal model.
         for name in {**bases, **self.watched, **({} if simulator.scene.obstacles else simulator.changes)}:
-            live = self[name]
-            field = self.watched[name]
-            if name in OWN:
-                live[...] = self.robots.state[name]
-            field.seen[...], field.base[...] = live, 0 if name in OWN + FORCES else simulator.nominal(name)
+            live, field = self[name], self.watched[name]
+            live[...] = field.seen[...] = field.source
+            field.base[...] = self._nominal(name)
             if name in bases:
-                simulator.own_rows(name, field.base)[...] = bases[name]
+                restore(field.base, bases, name)
         self.asked_for.clear()
 
 

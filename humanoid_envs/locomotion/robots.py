@@ -10,7 +10,15 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.state import SETTINGS, Fields, State, record_dtype, select_joints, state_dtype
 from humanoid_envs.locomotion.streams import Streams
-from humanoid_envs.physics.scene import CONTROL_DT, SUBSTEPS, TIMESTEP
+from humanoid_envs.physics.scene import (
+    CONTROL_DT,
+    FOOT_FORCE,
+    FOOT_POS,
+    FOOT_VEL,
+    SOLE_POS,
+    SUBSTEPS,
+    TIMESTEP,
+)
 from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.stateful import Stateful
 
@@ -48,7 +56,11 @@ class Robots(Stateful):
         model = simulator.model
         self._sole_radius = float(model.geom_size[model.body(robot.feet[0]).geomadr[0], 0])
         touches = simulator.sensors.dtype["touches"].shape[0]  # The last may be the robot's with itself.
-        self._own_touches = touches - 1 if simulator.scene.collisions == "self" else -1
+        self._sensed = (
+            len(robot.soles[0]),
+            touches,
+            touches - 1 if simulator.scene.collisions == "self" else -1,
+        )
 
     def column(self, field: str) -> int:
         """Where a field of floats begins in a row of `numbers`."""
@@ -64,10 +76,8 @@ class Robots(Stateful):
         self.gait_period, self._cycles_a_step = period, CONTROL_DT / period
 
     def follow_delays(self) -> None:
-        """Call it after a change to `action_delay`. Past targets are kept only while some robot needs them."""
-        if not self.state["action_delay"].any():
-            self.targets = None
-        elif self.targets is None:
+        """Call it after a change to `action_delay`. Past targets are kept until no robot needs them."""
+        if self.targets is None and self.state["action_delay"].any():
             self.targets = np.repeat(self.simulator.ctrl[:, None], round(MAX_DELAY / CONTROL_DT) + 1, axis=1)
 
     def clear(self, mask: np.ndarray) -> None:
@@ -97,6 +107,8 @@ class Robots(Stateful):
             raise not_finite(action, active)
         if self.targets is not None:
             control = _delayed(self.records, active, moving, self.simulator.ctrl, self.targets)
+            if not self.state["action_delay"].any():
+                self.targets = None
         if moving:
             self.simulator.step(active, moving, control)
             measure(*self.measure_arguments(active, 1))
@@ -106,8 +118,8 @@ class Robots(Stateful):
 
     def measure_arguments(self, mask: np.ndarray, steps: int) -> tuple[Any, ...]:
         sim = self.simulator
-        outputs = sim.qpos, sim.qvel_trace, sim.torque, sim.sensors, sim.warnings
-        constants = self.robot.default_pose, self._sole_radius, self._own_touches, self._cycles_a_step
+        outputs = sim.qpos, sim.qvel_trace, sim.torque, sim.sensor_trace, sim.warnings
+        constants = self.robot.default_pose, self._sole_radius, *self._sensed, self._cycles_a_step
         return self.records, mask, steps, *outputs, *constants
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
@@ -208,6 +220,8 @@ def measure(
     warnings: np.ndarray,
     pose: np.ndarray,
     sole_radius: float,
+    spheres: int,
+    touches: int,
     own_touches: int,
     cycles_a_step: float,
 ) -> None:
@@ -236,7 +250,7 @@ def measure(
             robot["joint_vel"][j] = qvel[6 + j]
             robot["joint_acc"][j] = (qvel[6 + j] - qvel_before[6 + j]) / TIMESTEP
             robot["joint_torque"][j] = torque[i, j]
-        _measure_contacts(robot, sensors[row], steps, sole_radius, own_touches)
+        _measure_contacts(robot, sensors[row], steps, sole_radius, spheres, touches, own_touches)
 
 
 @kernel(inline="always")
@@ -281,19 +295,25 @@ def _measure_base(robot: np.void, qpos: np.ndarray, qvel: np.ndarray) -> None:
 
 @kernel(inline="always")
 def _measure_contacts(
-    robot: np.void, substeps: np.ndarray, steps: int, sole_radius: float, own_touches: int
+    robot: np.void,
+    substeps: np.ndarray,
+    steps: int,
+    sole_radius: float,
+    spheres: int,
+    touches: int,
+    own_touches: int,
 ) -> None:
+    """Sensors are read by offset, so that a robot with other soles or links needs no new kernel."""
     last = substeps[-1]
-    spheres = len(last["sole_pos"]) // 2
     for foot in range(2):
         force, height = 0.0, math.inf
         for k in range(len(substeps)):
-            force = max(force, abs(substeps[k]["foot_force"][foot, 2]))
+            force = max(force, abs(substeps[k, FOOT_FORCE + 3 * foot + 2]))
         for sphere in range(spheres):
-            height = min(height, last["sole_pos"][foot * spheres + sphere, 2] - sole_radius)
+            height = min(height, last[SOLE_POS + 3 * (foot * spheres + sphere) + 2] - sole_radius)
         for k in range(3):
-            robot["foot_pos_world"][foot, k] = last["foot_pos"][foot, k]
-            robot["foot_vel_world"][foot, k] = last["foot_vel"][foot, k]
+            robot["foot_pos_world"][foot, k] = last[FOOT_POS + 3 * foot + k]
+            robot["foot_vel_world"][foot, k] = last[FOOT_VEL + 3 * foot + k]
         down = force > CONTACT_FORCE
         robot["foot_force"][foot], robot["foot_height"][foot], robot["foot_down"][foot] = force, height, down
         robot["swing_time"][foot] = robot["air_time"][foot] if down else 0.0
@@ -302,10 +322,10 @@ def _measure_contacts(
         robot["air_time"][foot] = robot["air_steps"][foot] * CONTROL_DT
         robot["contact_time"][foot] = robot["contact_steps"][foot] * CONTROL_DT
     robot["links_down"] = robot["self_contacts"] = 0
-    for sensor in range(len(last["touches"])):
+    for sensor in range(touches):
         contacts = 0.0
         for k in range(len(substeps)):
-            contacts = max(contacts, substeps[k]["touches"][sensor, 0])
+            contacts = max(contacts, substeps[k, SOLE_POS + 6 * spheres + sensor])
         if sensor == own_touches:
             robot["self_contacts"] = contacts
         else:

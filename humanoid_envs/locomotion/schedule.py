@@ -1,5 +1,6 @@
 """When the world changes."""
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -32,7 +33,7 @@ class Schedule:
         if isinstance(given, str):
             parts = [_split(part) for part in given.split(",")]
             given = [(given, FOR_EVER)] if len(parts) == len(parts[0]) == 1 else parts
-        elif isinstance(given, Condition | Mapping):
+        elif isinstance(given, Condition | Mapping | os.PathLike):
             given = [(given, FOR_EVER)]
         if not isinstance(given, Sequence) or not 0 < len(given) <= MAX_PHASES:
             raise InputError(

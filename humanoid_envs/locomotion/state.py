@@ -15,6 +15,7 @@ JOINT_FIELDS = (
     *("encoder_offset", "action", "last_action"),
 )
 SETTINGS = ("down_world", "action_delay", "encoder_bias")  # They come last, and a reset leaves them.
+LEGS = ("left_leg", "right_leg")  # Groups of joints, beside the robot's own.
 JOINT_BLOCK = 32  # Room for joints comes in blocks, so that a new robot needs no new kernels.
 
 
@@ -82,6 +83,8 @@ def state_dtype(joints: int, extra: Fields = ()) -> np.dtype:
 def select_joints(robot: Robot, given: Any) -> np.ndarray:
     """Indices of the joints of a group such as "legs", of those that a pattern matches, or of a list of names."""
     if isinstance(given, str):
+        if given in LEGS:
+            return _leg(robot, LEGS.index(given))
         return robot.groups[given].copy() if given in robot.groups else robot.joints(given)
     if not isinstance(given, list | tuple) or not given or not all(isinstance(name, str) for name in given):
         raise InputError(f'Joints are a pattern, such as ".*_knee", or a list of names; got {given!r:.80}.')
@@ -91,6 +94,17 @@ def select_joints(robot: Robot, given: Any) -> np.ndarray:
         if given.count(name) > 1:
             raise InputError(f"Joint {name!r} is named twice.")
     return np.array([robot.joint_names.index(name) for name in given])
+
+
+def _leg(robot: Robot, side: int) -> np.ndarray:
+    """The joints that move one foot, and not the other."""
+    parents = {link.name: link.parent for link in robot.description.links}
+
+    def chain(link: str | None) -> set[str]:
+        return {link, *chain(parents[link])} if link else set()
+
+    links = chain(robot.feet[side]) - chain(robot.feet[1 - side])
+    return np.flatnonzero([joint.link in links for joint in robot.description.joints])
 
 
 class State:

@@ -9,9 +9,10 @@ import numpy as np
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.calls import Call
 from humanoid_envs.locomotion.conditions import CONDITIONS, Condition, as_condition, load_function
+from humanoid_envs.locomotion.memory import Memory
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.randomisation import floor_of, trunk_of
-from humanoid_envs.locomotion.schedule import Schedule
+from humanoid_envs.locomotion.schedule import FOR_EVER, Schedule
 from humanoid_envs.locomotion.tables import EventTerm, configure
 from humanoid_envs.stateful import Arrays, Stateful, as_bytes, prefixed, section
 
@@ -31,23 +32,26 @@ class World(Stateful):
         self._all = np.ones(physics.num_envs, bool)
         self._under: Arrays = {}  # The fields that the condition has changed, as they were before
         self._over: Arrays = {}  # and after.
-        self._known: dict[
-            str, Schedule
-        ] = {}  # Those with code, which a saved state cannot hold, by their JSON.
-        self._own = self.schedule = self._parse("normal" if schedule is None else schedule)
+        self._known: dict[str, Schedule] = {}  # Those with code, which no saved state holds, by their JSON.
+        self.own_schedule = self.schedule = self._parse("normal" if schedule is None else schedule)
         self.settled = range(0)  # The transitions for which the condition holds.
         self.held: Condition | None = None
 
     def hold(self, condition: Any) -> None:
         """Put one condition in place of the schedule. None brings the schedule back."""
         held = None if condition is None else as_condition(condition)
-        self.schedule, self.held, self.settled = (
-            self._own if held is None else self._parse(held),
-            held,
-            range(0),
+        schedule, before = (
+            self.own_schedule if held is None else self._parse(held),
+            (self.schedule, self.held),
         )
         self.physics.take_in()
-        self.follow_schedule()
+        self.schedule, self.held, self.settled = schedule, held, range(0)
+        try:
+            self.follow_schedule()
+        except InputError:
+            self.schedule, self.held = before
+            self.follow_schedule()
+            raise
 
     def _parse(self, given: Any) -> Schedule:
         schedule = Schedule(given, self.physics.robot, self._friction)
@@ -70,7 +74,13 @@ class World(Stateful):
         if condition != self.condition:
             self._lift()
             self._name(condition)
-            self.apply(self._all)
+            try:
+                self.apply(self._all)
+            except InputError:  # Half a condition must not pass for the whole.
+                self._lift()
+                self._name(CONDITIONS["normal"])
+                self.settled = range(0)
+                raise
         self.settled = range(clock, until)
 
     def _name(self, condition: Condition) -> None:
@@ -131,14 +141,19 @@ class World(Stateful):
                     old = before.get(name, field.seen)
                     field.live[...] = old + strength * (field.live - old)
 
+    def _memories(self) -> dict[str, Memory]:
+        """Of the functions that may still run."""
+        phases = (*self.own_schedule.phases, *self.schedule.phases)
+        calls = dict.fromkeys(self.calls[each] for phase in phases for each, _ in phase.condition.functions)
+        return {f"history.{index}": call.memory for index, call in enumerate(calls) if call.memory}
+
     def get_state(self) -> Arrays:
         world = {"schedule": self.schedule.as_json(), "condition": self.condition.model_dump(mode="json")}
-        own = self.physics.robots.simulator.own_rows
         saved = {"json": as_bytes(world | {"settled": [self.settled.start, self.settled.stop]})}
         for side, fields in (("under", self._under), ("over", self._over)):
-            saved |= prefixed(side, {name: own(name, values).copy() for name, values in fields.items()})
-        for index, call in enumerate(self.calls.values()):
-            saved |= prefixed(f"history.{index}", call.memory.get_state() if call.memory else {})
+            saved |= prefixed(side, {name: values.copy() for name, values in fields.items()})
+        for name, memory in self._memories().items():
+            saved |= prefixed(name, memory.get_state())
         return saved
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
@@ -151,17 +166,17 @@ class World(Stateful):
             )
         self.schedule = schedule or Schedule(world["schedule"], self.physics.robot, self._friction)
         self.settled = range(*world.get("settled", [0]))
-        self._name(self.schedule.at(self.settled.start)[0] if schedule else as_condition(world["condition"]))
-        self.keep_layers(section("under", saved), section("over", saved))
+        self._name(
+            self.schedule.at(self.settled.start)[0] if self.settled else as_condition(world["condition"])
+        )
+        for_ever = self.schedule.steps == FOR_EVER and world["schedule"] != self.own_schedule.as_json()
+        self.held = self.schedule.phases[0].condition if for_ever else None
+        under, over = section("under", saved), section("over", saved)
         if "settled" not in world:  # Release 0.1.0 derived each condition from the nominal model.
-            watched = self.physics.watched.items()
-            self.keep_layers(*({name: getattr(f, side) for name, f in watched} for side in ("base", "live")))
-        for index, call in enumerate(self.calls.values()):
-            if call.memory:
-                call.memory.set_state(section(f"history.{index}", saved))
-
-    def keep_layers(self, under: Arrays, over: Arrays) -> None:
-        own = self.physics.robots.simulator.own_rows
-        self._under, self._over = ({name: self.physics[name].copy() for name in under} for _ in range(2))
+            under = {name: field.base for name, field in self.physics.watched.items()}
+            over = {name: field.live for name, field in self.physics.watched.items()}
+        self._under, self._over = ({name: side[name].copy() for name in side} for side in (under, over))
         for name in under:
-            own(name, self._under[name])[...], own(name, self._over[name])[...] = under[name], over[name]
+            self.physics[name]  # From here on it is watched.
+        for name, memory in self._memories().items():
+            memory.set_state(section(name, saved))

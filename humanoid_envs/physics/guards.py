@@ -3,6 +3,7 @@
 MuJoCo's own functions take them as they are, and `copy.copy` gives an ordinary one.
 """
 
+import copy
 from typing import Any, NoReturn
 
 import mujoco
@@ -34,12 +35,25 @@ class _Array(np.ndarray):
     def fill(self, value: Any) -> None:
         self[...] = value
 
+    def copy(self, order: Any = "C") -> Any:
+        return np.asarray(self).copy(order)
+
+    @property
+    def flat(self) -> Any:
+        """As in `data.qpos.flat[:] = ...`, which NumPy's own iterator would let through."""
+        return self.reshape(-1) if self.locked else super().flat
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function in (np.copyto, np.put, np.putmask, np.place) and _is_locked(args[0]):
             _refuse()
         return super().__array_function__(function, types, args, kwargs)
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
+        if method == "at" and _is_locked(inputs[0]):
+            _refuse()
         if "out" in options:
             if any(map(_is_locked, options["out"])):
                 _refuse()
@@ -75,6 +89,15 @@ class _Part:
 
     def __repr__(self) -> str:
         return repr(self._part)
+
+    def __dir__(self) -> Any:
+        return dir(self._part)
+
+    def __eq__(self, other: object) -> bool:
+        return self._part == getattr(other, "_part", other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copy.copy, (self._part,)
 
     __setattr__ = _refuse
 

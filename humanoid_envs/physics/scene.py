@@ -12,6 +12,7 @@ SUBSTEPS = 4
 CONTROL_DT = TIMESTEP * SUBSTEPS
 
 FLOOR, OBSTACLE, SELF = 1, 2, 4  # Collision bits.
+FOOT_FORCE, FOOT_POS, FOOT_VEL, SOLE_POS = 0, 6, 12, 18  # Offsets in `sensordata`. The touches come next.
 _FOUND, _FORCE = 1, 2  # What a contact sensor reports.
 _NET_FORCE = 3  # How it combines contacts.
 
@@ -22,9 +23,7 @@ class Scene:
 
     robot: Robot
     friction: float
-    collisions: str = (
-        "feet"  # The soles and the trunk touch the floor; "floor": every link; "self": each other too.
-    )
+    collisions: str = "feet"  # And the trunk touch the floor; "floor": every link; "self": each other too.
     obstacles: int = 0  # Boxes, solid to the whole body, for the task to place.
 
     def spec(self, looks: bool = False) -> mujoco.MjSpec:

@@ -17,7 +17,7 @@ from humanoid_envs.stateful import Arrays, Stateful, prefixed, restore, section
 
 INPUTS = ("qpos", "qvel", "ctrl", "qacc_warmstart", "xfrc_applied", "qfrc_applied", "time")  # Of MjData.
 POOL_FIELDS = ("geom_pos", "geom_quat", "geom_size", "geom_aabb", "geom_rbound", "geom_conaffinity")
-_SET_CONST_READS = frozenset(mujoco.MjModel._setconst_inputs)  # `Batch.expand` documents this name.
+SET_CONST_READS = frozenset(mujoco.MjModel._setconst_inputs)  # `Batch.expand` documents this name.
 # `Batch.rollout` and `Batch.reset` check their arguments for 10 us and more, a seventh of one robot's physics.
 # So they are called one level down, at `Batch._b`, and pyproject.toml holds MuJoCo to one minor version.
 _CTRL, _NO_STAGE = int(mujoco.mjtState.mjSTATE_CTRL), int(mujoco.mjtStage.mjSTAGE_NONE)
@@ -77,12 +77,9 @@ class Simulator(Stateful):
         self.first_obstacle = self.model.ngeom - scene.obstacles  # They are the last geoms.
         self._sensordata = batch.bind("sensordata")
         self.qvel_trace = np.zeros((num_envs, SUBSTEPS, self.model.nv))
-        self._trace: dict[Any, np.ndarray] = {
-            "sensordata": np.zeros((num_envs, SUBSTEPS, self.model.nsensordata)),
-            "qvel": self.qvel_trace,
-        }
-        self._records = [(name, 0, array) for name, array in self._trace.items()]
-        self.sensors = self._trace["sensordata"].view(sensor_dtype(self.model))[..., 0]
+        self.sensor_trace = np.zeros((num_envs, SUBSTEPS, self.model.nsensordata))
+        self.sensors = self.sensor_trace.view(sensor_dtype(self.model))[..., 0]  # The same, by name.
+        self._records = [("sensordata", 0, self.sensor_trace), ("qvel", 0, self.qvel_trace)]
 
     @property
     def batch(self) -> Batch:
@@ -107,7 +104,7 @@ class Simulator(Stateful):
         ids, rows = _chosen(mask)
         self.batch.forward(ids)
         sensed = slice(None if ids is None else len(ids))
-        self._trace["sensordata"][sensed] = self._sensordata[rows, None]
+        self.sensor_trace[sensed] = self._sensordata[rows, None]
         self.qvel_trace[sensed] = self.qvel[rows, None]
 
     def step(self, active: np.ndarray, moving: int, control: np.ndarray | None) -> None:
@@ -116,9 +113,8 @@ class Simulator(Stateful):
         if moving < self.num_envs:
             ids, records = _chosen(active)[0], [(name, 0, array[:moving]) for name, _, array in records]
         if self.batch._b.rollout(ids, SUBSTEPS, control, _CTRL, records):
-            self.warnings[active & (self._batch.status != 0)] = (
-                1  # MuJoCo raised for these: they count as diverged.
-            )
+            raised = active & (self._batch.status != 0)
+            self.warnings[raised] = 1  # They count as diverged.
 
     def input(self, name: str) -> np.ndarray:
         """Every robot's live values of one of `INPUTS`."""
@@ -147,7 +143,7 @@ class Simulator(Stateful):
 
     def changed(self, name: str, mask: np.ndarray) -> None:
         """Have the constants that MuJoCo derives from a field follow it, before they are next used."""
-        if name in _SET_CONST_READS or name.startswith("opt."):
+        if name in SET_CONST_READS or name.startswith("opt."):
             self._stale = mask.copy() if self._stale is None else self._stale | mask
 
     def _set_const(self) -> None:

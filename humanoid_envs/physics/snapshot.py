@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from humanoid_envs.physics.scene import Scene
-from humanoid_envs.physics.simulator import Simulator
+from humanoid_envs.physics.simulator import SET_CONST_READS, Simulator
 from humanoid_envs.robots.skins import Skin, wear_meshes
 
 MAX_FRAME_SIZE = 2048
@@ -66,14 +66,16 @@ class Snapshot:
 
     def update(self, simulator: Simulator, robot: int) -> None:
         """Take over a robot's own model fields and state, and compute all that follows from them."""
-        model, data = self.model, self.data
+        model, data, stale = self.model, self.data, False
         for name, values in simulator.changes.items():
             if name.startswith("opt."):
                 setattr(model.opt, name.removeprefix("opt."), values[robot])
             elif not name.startswith("bvh_"):
                 own = simulator.own_rows(name, values)[robot]
-                getattr(model, name)[_rows(name, len(own), simulator.model, model)] = own
-        if any(name.startswith(("body_", "dof_armature", "jnt_")) for name in simulator.changes):
+                shown, rows = getattr(model, name), _rows(name, len(own), simulator.model, model)
+                stale |= name in SET_CONST_READS and not np.array_equal(shown[rows], own)
+                shown[rows] = own
+        if stale:
             extent = model.stat.extent
             mujoco.mj_setConst(model, data)
             model.stat.extent = extent

@@ -73,6 +73,11 @@ class WarpDevice:
         for name, values in fields.items():
             attrgetter(name)(self._model).assign(values.astype(np.float32))
 
+    def set_geom_poses(self, positions: np.ndarray, quats: np.ndarray) -> None:
+        """Warp's steps compute those of moving geoms, but never the floor's."""
+        self._data.geom_xpos.assign(positions.astype(np.float32))
+        self._data.geom_xquat.assign(quats.astype(np.float32))
+
     def step(self, inputs: Mapping[str, np.ndarray], control: np.ndarray) -> Arrays:
         """From inputs of MjData and each substep's control, in float32, to the next state and its traces."""
         data = self._data

@@ -6,9 +6,11 @@ import numpy as np
 from mujoco.batch import MODEL_FIELDS
 
 from humanoid_envs.errors import InputError
-from humanoid_envs.physics.scene import SUBSTEPS, Scene
+from humanoid_envs.physics.scene import CONTROL_DT, SUBSTEPS, Scene
 from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.physics.warp_device import FIELDS, OPTIONS, WarpDevice, find_device
+
+_POSE = ("geom_pos", "geom_quat")
 
 
 class WarpSimulator(Simulator):
@@ -18,6 +20,7 @@ class WarpSimulator(Simulator):
         self.device = find_device(device)
         super().__init__(scene, num_envs, threads)
         self._inputs = {name: self.batch.bind(name) for name in ("qpos", "qvel", "qacc_warmstart")}
+        self._time = self.batch.bind("time")
         self.torque = np.zeros_like(self.torque)  # The batch's own is read-only.
         self._warp = WarpDevice(self.model, num_envs, [], self.device)
         self._model_changed = False
@@ -62,10 +65,11 @@ class WarpSimulator(Simulator):
         where = True if sound.all() else sound[:, None]
         for name in ("qpos", "qacc_warmstart"):
             np.copyto(self._inputs[name], result[name], where=where)
+        self._time[active] += CONTROL_DT
         np.copyto(self.qvel, result["qvel_trace"][:, -1], where=where)
         np.copyto(self.torque, result["actuator_force"], where=where)
         rows = slice(None) if moving == self.num_envs else active
-        self._trace["sensordata"][:moving] = result["sensor_trace"][rows]
+        self.sensor_trace[:moving] = result["sensor_trace"][rows]
         self.qvel_trace[:moving, -2:] = result["qvel_trace"][rows, -2:]  # No more is read.
 
     def _send_model(self) -> None:
@@ -75,4 +79,8 @@ class WarpSimulator(Simulator):
         if list(own) != self._warp.own_fields:
             self._warp = WarpDevice(self.model, self.num_envs, list(own), self.device)
         self._warp.set_fields(own)
+        if own.keys() & _POSE:
+            self._warp.set_geom_poses(
+                *(own.get(name, np.repeat(self.nominal(name)[None], self.num_envs, 0)) for name in _POSE)
+            )
         self._model_changed = False

@@ -1,11 +1,14 @@
 """What every task is made of: a batch of robots, and four tables of terms. The adapters and scorers see this."""
 
 import copy
+import inspect
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -15,6 +18,7 @@ from humanoid_envs.loading import pickled_whole
 from humanoid_envs.locomotion.condition_looks import add_load_slots, show_condition
 from humanoid_envs.locomotion.conditions import Condition
 from humanoid_envs.locomotion.events import Events
+from humanoid_envs.locomotion.memory import Memory
 from humanoid_envs.locomotion.observations import BUILT_IN, FEET, LIMIT, Observations, quiet
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.randomisation import RandomisationConfig
@@ -40,9 +44,7 @@ class TaskConfig(BackendConfig, RandomisationConfig):
     events: Mapping[str, Any] = {}
     observation_order: tuple[str, ...] = ()  # Terms that come first, in this order.
     observation_noise: bool | None = None  # None leaves it to the task, and to each term that sets its own.
-    critic_observation: bool | None = (
-        None  # Adds info["critic_obs"]. By default, if a term is made critic_only.
-    )
+    critic_observation: bool | None = None  # info["critic_obs"]. By default, if a term is made critic_only.
     history: int = Field(default=1, ge=1, le=MAX_HISTORY)  # Frames in an observation.
     action_joints: Any = None  # A pattern, a group or a list of names. The others hold their default angle.
     collisions: Literal["feet", "floor", "self"] = "feet"
@@ -201,12 +203,15 @@ class Task(Stateful, ABC):
         self._snapshot.update(simulator, robot)
         return self._snapshot
 
-    def check_can_be_saved(self) -> None:
-        """Refuse users' terms that keep something which `get_state` would leave out."""
+    def memories(self) -> list[Memory]:
+        """What the users' code in this task remembers."""
         tables = (self.observations, self.rewards, self.terminations, self.events, self.world)
-        for call in (call for table in tables for call in table.calls.values()):
-            if call.memory:
-                call.memory.check()
+        return [call.memory for table in tables for call in table.calls.values() if call.memory]
+
+    def check_can_be_saved(self) -> None:
+        """Refuse users' code that keeps something which `get_state` would leave out."""
+        for memory in self.memories():
+            memory.check()
 
     def get_state(self) -> Arrays:
         self.physics.take_in()
@@ -221,13 +226,15 @@ class Task(Stateful, ABC):
 
     def loaded_options(self) -> dict[str, Any]:
         """What the options' names and paths led to, so that a copy needs no files."""
-        options = {}
+        options: dict[str, Any] = {}
         for key in Tables._fields:
-            table = getattr(self, key)
-            own = {name: call.function for name, call in table.calls.items() if not call.is_ours}
-            terms = {name: replace(table.terms[name], function=function) for name, function in own.items()}
-            options[key] = {**getattr(self.config, key), **terms}
-        return options
+            table, given = getattr(self, key), getattr(self.config, key)
+            own = {name: call for name, call in table.calls.items() if name in given and not call.is_ours}
+            terms = {name: replace(table.terms[name], function=call.function) for name, call in own.items()}
+            options[key] = {**given, **terms}
+        return options | (
+            {} if self.config.schedule is None else {"schedule": self.world.own_schedule.phases}
+        )
 
     def _arguments(self) -> tuple[Any, ...]:
         config, simulator = self.config.model_copy(update=self.loaded_options()), self.robots.simulator
@@ -238,6 +245,11 @@ class Task(Stateful, ABC):
         return pickled_whole(_remade, self._arguments())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
+        # `deepcopy` shares a function, and with it what the function counts in its closure.
+        functions = [
+            each.owner for each in self.memories() if inspect.isfunction(each.owner) and each.is_all_data
+        ]
+        memo |= dict(zip(map(id, functions), pickle.loads(cloudpickle.dumps(functions)), strict=True))
         return _remade(*copy.deepcopy(self._arguments(), memo))
 
 

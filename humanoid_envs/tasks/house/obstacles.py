@@ -10,7 +10,7 @@ import numpy as np
 
 from humanoid_envs.houses.grid import boxes_near
 from humanoid_envs.kernels import kernel
-from humanoid_envs.locomotion.events import Events
+from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.physics.scene import OBSTACLE
 from humanoid_envs.tasks.house.episodes import Episodes
 
@@ -46,8 +46,8 @@ def box_geoms(boxes: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
 class Obstacles:
     """Keeps every box that a robot could touch in its pool."""
 
-    def __init__(self, events: Events, episodes: Episodes) -> None:
-        self.events, self.robots, self.episodes = events, events.robots, episodes
+    def __init__(self, physics: Physics, episodes: Episodes) -> None:
+        self.physics, self.robots, self.episodes = physics, physics.robots, episodes
         self._centres = np.zeros((self.robots.num_envs, 2))
 
     def follow(self) -> None:
@@ -57,6 +57,8 @@ class Obstacles:
             self.fill(due, self.robots.state["base_pos"][due])
         simulator = self.robots.simulator
         field, radii = simulator.field, simulator.model.geom_rbound
+        if "geom_size" in self.physics.watched:
+            radii = field("geom_rbound").max(axis=0)
         pool = field("geom_pos"), field("geom_quat"), field("geom_size"), field("geom_conaffinity")
         _arm(*pool, simulator.first_obstacle, simulator.geom_centres, radii, SWING, OBSTACLE)
 
@@ -69,7 +71,7 @@ class Obstacles:
         near = boxes_near(self._centres[mask], boxes, self.episodes.spans[mask], REACH + SLACK + STRIDE)
         if near.shape[1] > simulator.scene.obstacles:
             larger = replace(simulator.scene, obstacles=near.shape[1] * 5 // 4)
-            self.events.move_to(simulator := simulator.with_scene(larger))
+            self.physics.move_to(simulator := simulator.with_scene(larger))
         first, size = simulator.first_obstacle, simulator.scene.obstacles
         rows = np.full((len(near), size), -1)
         rows[:, : near.shape[1]] = near

@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 
 from humanoid_envs.errors import InputError
 from humanoid_envs.houses import Goal, House
+from humanoid_envs.locomotion.memory import Memory
 from humanoid_envs.locomotion.mirrors import Mirror
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.robots import Robots, not_finite
@@ -69,11 +70,11 @@ class _InHouse(Task):
         observations = (JOINT_BODY if self.SEES_BODY else {}) | self.senses.terms()
         events = {"start": EventTerm(self._start, "reset")}
         self.assemble(config, robots, Tables(observations, REWARDS, TERMINATIONS, events), reward_scale=1.0)
-        if "start" not in self.events.terms:
+        if "start" in config.events:
             raise InputError(
-                "A house needs its event 'start'. The reset option start_pose chooses the place."
+                "A house needs its event 'start' as it is. The reset option start_pose chooses the place."
             )
-        self.obstacles, self.referee = Obstacles(self.events, self.episodes), Referee(robots, self.episodes)
+        self.obstacles, self.referee = Obstacles(self.physics, self.episodes), Referee(robots, self.episodes)
         self.by_key = ByKey(self.observations, self.SEES_BODY)
         self.observation_space = self.by_key.space
 
@@ -218,6 +219,9 @@ class HouseTask(_InHouse):
 
     def mirrors(self) -> dict[str, Mirror]:
         return super().mirrors() | {"action": Mirror(np.arange(2), np.array([1, -1], np.float32))}
+
+    def memories(self) -> list[Memory]:
+        return super().memories() + [each for each in [self.walker.memory] if each]
 
     def loaded_options(self) -> dict[str, Any]:
         return super().loaded_options() | {"walker": self.walker.policy}

@@ -1,5 +1,6 @@
 """The frozen policy that turns a speed and a turn rate into joint targets."""
 
+import copy
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.memory import Memory
 from humanoid_envs.locomotion.observations import BODY, BUILT_IN, Observations, quiet
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.locomotion.tables import ObservationTerm, configure
@@ -20,6 +22,9 @@ def load_walker(given: Any) -> tuple[Any, dict[str, Any]]:
     """The policy, and the options that say what it observes and drives."""
     if isinstance(given, str | os.PathLike):
         given = load_policy(given if isinstance(given, str) else Path(given))
+    elif isinstance(given, OnnxPolicy):
+        given, metadata = copy.copy(given), given.metadata  # Two envs must not write to one memory.
+        given.metadata = metadata
     if not callable(given):
         raise InputError(f"walker must be a shipped name, a path or a callable, got {given!r:.80}.")
     if isinstance(given, OnnxPolicy):
@@ -34,6 +39,9 @@ class Walker(Stateful):
 
     def __init__(self, policy: Any, options: Mapping[str, Any], robots: Robots) -> None:
         self.policy, self._call, self.robots = policy, as_policy(policy), robots
+        # A torch module with no `reset` has no memory, and its owner may go on training it.
+        remembers = not hasattr(policy, "get_state") and (self._call is policy or hasattr(policy, "reset"))
+        self.memory = Memory("The walker", policy, {}) if remembers else None
         terms = quiet(configure(ObservationTerm, BODY, options.get("observations", {}), BUILT_IN))
         order = options.get("observation_order", ())
         self.observations = Observations(terms, robots, options.get("history", 1), order=order)
@@ -69,10 +77,10 @@ class Walker(Stateful):
         return action
 
     def get_state(self) -> Arrays:
-        memory = self.policy.get_state() if hasattr(self.policy, "get_state") else {}
-        return super().get_state() | prefixed("policy", memory)
+        keeper = self.memory or self.policy
+        return super().get_state() | prefixed("policy", getattr(keeper, "get_state", dict)())
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         super().set_state(saved)
-        if hasattr(self.policy, "set_state"):
-            self.policy.set_state(section("policy", saved))
+        if hasattr(keeper := self.memory or self.policy, "set_state"):
+            keeper.set_state(section("policy", saved))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from humanoid_baselines.training.run_folder import RunFolder
-from humanoid_envs import InputError, RewardTerm
+from humanoid_envs import EventTerm, InputError, RewardTerm
 from humanoid_envs.physics import warp_device
 
 WARP = {"backend": "warp", "device": "cpu"}
@@ -46,6 +46,23 @@ def test_h1_agrees_through_falls_shoves_own_models_and_a_users_term():
     }
     options |= {"friction": (0.2, 1.0), "rewards": {"knee_effort": RewardTerm(knee_effort, -0.01)}}
     assert_steps_agree([gym.make_vec("H1Velocity-v0", 3, **options, **each) for each in ({}, WARP)], 120)
+
+
+def test_h1_agrees_with_every_actuator_option_and_edits_through_physics():
+    def tilt_and_blow(physics, mask):
+        physics["geom_quat"][mask, 0] = np.cos(0.02), 0, np.sin(0.02), 0
+        physics["xfrc_applied"][mask, 1, 0] = physics.uniform(mask, 20, 40)
+
+    options = dict.fromkeys(
+        ("gains", "motor_strength", "link_mass", "armature", "joint_friction"), (0.7, 1.3)
+    )
+    options |= {"action_delay": (0, 0.04), "encoder_bias": 0.05, "schedule": "slope+wind", "history": 2}
+    options |= {"events": {"mine": EventTerm(tilt_and_blow)}, "action_joints": "legs"}
+    pair = [gym.make_vec("HumanoidWalk-v0", 3, **options, **each) for each in ({}, WARP)]
+    assert_steps_agree(pair, 70)
+    np.testing.assert_allclose(pair[1].physics["time"], pair[0].physics["time"])
+    with pytest.raises(InputError, match=r"Warp has one 'opt\.cone'"):
+        pair[1].physics["opt.cone"]
 
 
 def test_g1_agrees_in_every_condition():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from humanoid_envs import InputError
-from humanoid_envs.houses import House, load_house
+from humanoid_envs.houses import load_house
 from humanoid_envs.physics.scene import SUBSTEPS, Scene
 from humanoid_envs.robots import load_robot
 from humanoid_envs.tasks.house.obstacles import POOL, REACH
@@ -24,16 +24,9 @@ def compiled_whole(house):
     return spec.compile()
 
 
-def fenced():
-    """three_rooms with a thin fence of 200 posts across its living room, at x = 8."""
-    house = load_house("three_rooms")
-    posts = [(8, y, 0, 0.025, 0.01, 2.2, 0) for y in np.arange(200) * 0.02]
-    return House("fenced", house.rooms, np.vstack([posts, house.boxes]), house.bounds, house.furniture)
-
-
 @pytest.mark.parametrize("name", ["slanted", "fenced"])
-def test_each_step_is_that_in_the_whole_compiled_house(name):
-    house = fenced() if name == "fenced" else load_house(name)
+def test_each_step_is_that_in_the_whole_compiled_house(name, fenced):
+    house = fenced if name == "fenced" else load_house(name)
     model = compiled_whole(house)
     data, kind = mujoco.MjData(model), mujoco.mjtState.mjSTATE_INTEGRATION
     env, rng, touches = gym.make("H1HouseJoints-v0", house=house).unwrapped, np.random.default_rng(0), 0
@@ -50,9 +43,9 @@ def test_each_step_is_that_in_the_whole_compiled_house(name):
     assert touches > 50
 
 
-def test_pool_grows_without_changing_the_other_robots():
-    envs = gym.make_vec("H1HouseJoints-v0", 2, num_threads=1, house=fenced())
-    alone = gym.make("H1HouseJoints-v0", house=fenced()).unwrapped
+def test_pool_grows_without_changing_the_other_robots(fenced):
+    envs = gym.make_vec("H1HouseJoints-v0", 2, num_threads=1, house=fenced)
+    alone = gym.make("H1HouseJoints-v0", house=fenced).unwrapped
     at_wall = {"start_pose": (0.36, 1, np.pi), "goal_room": "bedroom"}
     envs.reset(seed=0, options=at_wall)
     alone.reset(seed=0, options=at_wall)
@@ -77,8 +70,8 @@ def test_no_pose_reaches_past_the_pool():
 
 
 @pytest.mark.parametrize("speed", [1, 3, 6])
-def test_robot_thrown_at_a_thin_fence_stays_on_its_side(speed):
-    env = gym.make("H1HouseJoints-v0", house=fenced()).unwrapped
+def test_robot_thrown_at_a_thin_fence_stays_on_its_side(speed, fenced):
+    env = gym.make("H1HouseJoints-v0", house=fenced).unwrapped
     env.reset(seed=0, options={"start_pose": (8 - 0.4 * speed, 1, 0), "goal_room": "entry"})
     for _ in range(60):
         if not env.state.collisions[0]:
