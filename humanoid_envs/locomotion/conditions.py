@@ -192,6 +192,8 @@ def _named(name: str) -> Condition:
         with reading_toml(path) as fields:
             if (version := fields.pop("version", 1)) != 1:
                 raise InputError(f"{path}: condition format {version!r}, but this release reads 1.")
+            if not fields:
+                raise InputError(f"{path}: is empty. Give any of {', '.join(Condition.model_fields)}.")
             if isinstance(fields.get("function"), str):
                 fields["function"] = anchored(fields["function"], path.parent)
             return Condition.parse({"name": path.stem} | fields, name)

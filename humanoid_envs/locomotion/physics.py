@@ -18,6 +18,7 @@ from humanoid_envs.stateful import Arrays, Stateful, prefixed, restore, section
 
 OWN = ("action_delay", "encoder_bias")  # Ours, beside MuJoCo's fields: in s, and in rad for each joint.
 FORCES = ("xfrc_applied", "qfrc_applied")
+_LARGE = np.float64(1e300)  # A Python float would overflow against a field of float32.
 _MEASURED = {
     "qpos": ("base_pos", "base_quat", "joint_pos"),
     "qvel": ("lin_vel_world", "ang_vel", "joint_vel"),
@@ -150,10 +151,12 @@ class Physics(Stateful):
     def _take_in(self, name: str, mask: np.ndarray, author: str | None) -> None:
         field = self.watched[name]
         values = field.live[mask]
-        lowest = 0 if name in _NOT_NEGATIVE else -1e300
-        highest = MAX_DELAY + 1e-9 if name == "action_delay" else 1e300
+        lowest = 0 if name in _NOT_NEGATIVE else -_LARGE
+        highest = MAX_DELAY + 1e-9 if name == "action_delay" else _LARGE
         if values.size and not lowest <= values.min() <= values.max() <= highest:
-            rule = f"from 0 to {MAX_DELAY} s" if highest < 1 else "finite" + (lowest == 0) * ", and 0 or more"
+            rule = (
+                f"from 0 to {MAX_DELAY} s" if highest < 1 else "finite" if lowest else "finite, and 0 or more"
+            )
             error = _refusal(
                 author, name, field.live, ~((field.live >= lowest) & (field.live <= highest)), rule
             )

@@ -131,7 +131,10 @@ class Simulator(Stateful):
                 raise InputError(
                     f'{error} Valid: fields of MjModel, "opt.NAME", {", ".join([*INPUTS, *also_valid])}.'
                 )
-            structural = name.endswith(("adr", "num", "id", "type")) and name != "geom_contype"
+            structural = name.endswith(("adr", "num", "id", "type")) and name not in (
+                "geom_contype",
+                "geom_fluid",
+            )
             if (
                 structural
                 or name == "opt.timestep"

@@ -22,7 +22,7 @@ NOMINAL = Scene(ROBOT, 0.8).spec().compile()
 TORSO, FLOOR, SOLE = NOMINAL.body("torso_link").id, NOMINAL.geom("floor").id, ROBOT.soles[0][0]
 ACTIONS = np.random.default_rng(0).uniform(-0.3, 0.3, (20, 19))
 TILT = (np.cos(0.05), 0, np.sin(0.05), 0)
-BERKELEY = asset_path() / "mujoco/playground/assets/mujoco_menagerie/berkeley_humanoid/berkeley_humanoid.xml"
+T1 = asset_path() / "mujoco/playground/assets/mujoco_menagerie/booster_t1/t1.xml"
 
 
 def started(env_id=H1, num_envs=2, **options):
@@ -200,7 +200,7 @@ def test_encoder_bias_shifts_the_reading_and_the_motor_but_not_the_critic():
     assert_allclose(obs[:, 12:31] - info["critic_obs"][:, 12:31], bias, atol=1e-6)
 
 
-@pytest.mark.parametrize("robot", ["h1", "g1", BERKELEY], ids=["h1", "g1", "berkeley"])
+@pytest.mark.parametrize("robot", ["h1", "g1", T1], ids=["h1", "g1", "t1"])
 def test_legs_block_each_other_only_with_self_collisions(robot):
     robot, gaps, touched = load_robot(robot), {}, {}
     for collisions in ("floor", "self"):
@@ -303,6 +303,12 @@ def test_a_file_defines_a_condition(given, tmp_path, monkeypatch):
     envs = pickle.loads(pickle.dumps(envs))
     envs.reset()
     assert (envs.model.opt.gravity[2], envs.model.geom("floor").friction[0]) == (-1.62, 0.15)
+
+
+def test_an_empty_file_is_no_condition(tmp_path):
+    (tmp_path / "storm.toml").touch()
+    with pytest.raises(InputError, match=r"storm\.toml: is empty"):
+        started(schedule=tmp_path / "storm.toml")
 
 
 def test_a_frame_shows_an_edit():
