@@ -10,6 +10,7 @@ import numpy as np
 import humanoid_envs.adapters.infos  # noqa: F401  (For Gymnasium's array conversions.)
 from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
 from humanoid_envs.errors import InputError
+from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.tasks.shortcut import shortcut_for
 
@@ -33,6 +34,12 @@ class HumanoidEnv(TaskAdapter, gym.Env):
         self._shortcut = shortcut_for(self.task)
         self._restored = False  # Whether `set_state` has come since the last step.
 
+    @property
+    def physics(self) -> Physics:
+        if self._shortcut:
+            self._shortcut.prepare = self.task.events.prepare
+        return super().physics
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         self.task.check_options(options or {})
         super().reset(seed=seed)
@@ -47,7 +54,7 @@ class HumanoidEnv(TaskAdapter, gym.Env):
         if self._restored:
             self._set_time_limits()
         if shortcut:
-            task.events.prepare()
+            shortcut.prepare()
         if shortcut and task.robots.targets is None:
             row = shortcut.action
             is_plain = type(action) is np.ndarray and action.shape == row.shape and action.dtype.kind == "f"

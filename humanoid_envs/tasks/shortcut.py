@@ -15,6 +15,7 @@ from humanoid_envs.locomotion.commands import steer
 from humanoid_envs.locomotion.observations import observe
 from humanoid_envs.locomotion.rewards import end, weigh
 from humanoid_envs.locomotion.robots import measure, not_finite, set_targets
+from humanoid_envs.locomotion.tables import is_ours
 from humanoid_envs.physics.simulator import Simulator
 from humanoid_envs.tasks.locomotion import LocomotionTask
 from humanoid_envs.tasks.task import Task
@@ -44,6 +45,9 @@ class Shortcut:
         reward, terminated, truncated = np.zeros(1), np.zeros(1, bool), np.zeros(1, bool)
         self.action, self._obs = actions[0], task.observations.frames[0]
         self._results, self._terms = (reward.data, terminated.data, truncated.data), terms.ravel().data
+        # Looking for scripts' edits is 2% of a step, and there are none until `physics` has been handed out.
+        is_private = is_ours(type(task)) and not task.memories()
+        self.prepare = task.world.follow_schedule if is_private else task.events.prepare
         self._names: Any = None  # Of the condition that `_info` was made under.
         self._before = _bind(robots.target_arguments(actions, active))
         self._after = _bind(
@@ -60,7 +64,7 @@ class Shortcut:
         self._finish = _finish.compile((numba.typeof(self._after),))
 
     def step(self) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """Take `action`, once the events have prepared the step. Returns what Gymnasium's `step` does."""
+        """Take `action`, after `prepare`. Returns what Gymnasium's `step` does."""
         task = self.task
         if self._begin(self._before) < 0:
             raise not_finite(self.action[None], self._active)

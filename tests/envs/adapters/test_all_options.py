@@ -97,6 +97,7 @@ def test_robot_of_a_vector_env_is_a_single_env_with_its_seed(env_id, mode):
     env_id, options = (H1, compiled) if env_id == "compiled" else (env_id, everything(env_id))
     native = gym.make_vec(env_id, 2, num_threads=1, autoreset_mode=mode, **options)
     loop = gym.make_vec(env_id, 2, "sync", {"autoreset_mode": mode}, **options)
+    assert bool(loop.envs[0].unwrapped._shortcut) == (options is compiled)
     assert_equal(native.reset(seed=3)[0], loop.reset(seed=3)[0])
     rng, ends = np.random.default_rng(0), []
     for _ in range(8 if env_id == STEERED else 24):

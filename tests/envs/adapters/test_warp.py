@@ -73,6 +73,11 @@ def test_g1_agrees_in_every_condition():
     )
 
 
+@pytest.mark.parametrize(("env_id", "robot"), [("HumanoidWalk-v0", "g1"), ("G1Continual-v0", "h1")])
+def test_another_robot_agrees(env_id, robot):
+    assert_steps_agree([gym.make_vec(env_id, 2, robot=robot, **each) for each in ({}, WARP)], 60)
+
+
 def test_a_pickled_env_goes_on_exactly_and_a_diverged_robot_ends_alone():
     envs, action = gym.make_vec("H1Velocity-v0", 3, friction=(0.1, 0.3), **WARP), np.full((3, 19), 0.1)
     envs.reset(seed=0)

@@ -88,6 +88,16 @@ def test_edited_robot_moves_and_shows_as_a_model_compiled_so(field, index, value
     assert_allclose(envs.data.geom("floor").xmat, data.geom("floor").xmat)
 
 
+def test_a_single_env_sees_an_edit_in_the_middle_of_an_episode():
+    env, envs = gym.make(H1, observation_noise=False), started(num_envs=1)
+    env.reset(seed=0)
+    held = [each.unwrapped.physics["body_mass"] for each in (env, envs)]
+    for action in ACTIONS:
+        for mass in held:
+            mass[0, TORSO] += 1
+        assert_array_equal(env.step(action)[0], envs.step([action])[0][0])
+
+
 def test_a_scripts_edit_stays_and_an_events_lasts_one_episode():
     def load(physics, mask):
         physics["body_mass"][mask, TORSO] += 1
