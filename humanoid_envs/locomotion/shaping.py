@@ -3,9 +3,7 @@
 import numpy as np
 
 from humanoid_envs.locomotion.state import State
-from humanoid_envs.physics.scene import CONTROL_DT
-
-MOVING = 0.1  # m/s or rad/s; a command above this asks for steps.
+from humanoid_envs.locomotion.terms import MOVING
 
 
 def moving(state: State) -> np.ndarray:
@@ -37,16 +35,6 @@ def unplanted_feet(state: State) -> np.ndarray:
     return ~moving(state) * (lifted + np.linalg.norm(state.foot_vel_world, axis=2)).sum(axis=1)
 
 
-def velocity_error(state: State) -> np.ndarray:
-    """Length of the planar velocity error, in m/s. Unlike an exponential, it still pulls on a runaway robot."""
-    return state.velocity_error
-
-
-def turn_error(state: State) -> np.ndarray:
-    """Size of the turn-rate error, in rad/s. It pulls toward rates that the robot cannot reach yet."""
-    return state.turn_error
-
-
 def foot_creep(state: State, speed: float) -> np.ndarray:
     """When told to stand, each foot's planar speed as a fraction of `speed` m/s, up to 1.
 
@@ -62,19 +50,3 @@ def target_deviation(state: State, joints: np.ndarray) -> np.ndarray:
     A joint that is pressed against its stop no longer answers its target, so a term on angles cannot free it.
     """
     return np.abs(state.action[:, joints]).sum(axis=1)
-
-
-def swing(state: State, period: float) -> np.ndarray:
-    """For each foot, how far up a stride of `period` s has it now: from 0, which is down, to 1."""
-    sine = np.sin(2 * np.pi / period * CONTROL_DT * state.episode_steps) * moving(state)
-    return np.maximum(sine[:, None] * (1, -1) - 0.2, 0.0) / 0.8
-
-
-def gait_contact(state: State, period: float) -> np.ndarray:
-    """The fraction of the feet that are up or down as the stride has them, less a half."""
-    return ((swing(state, period) > 0) != state.foot_down).mean(axis=1) - 0.5
-
-
-def gait_height(state: State, period: float, height: float) -> np.ndarray:
-    """1 with the feet where a stride that lifts them `height` m has them, and 0 if they are that far off."""
-    return 1 - np.minimum(np.abs(state.foot_height / height - swing(state, period)).sum(axis=1), 1.0)

@@ -15,7 +15,7 @@ from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.loading import load_object
 
 MAX_TERMS = 1000  # In one table.
-_POSITIVE = ("std", "unit", "period")  # Parameters that our terms divide by.
+_POSITIVE = ("std", "unit", "period", "height")  # Parameters that our terms divide by.
 
 Schedule = Sequence[tuple[float, float]]
 

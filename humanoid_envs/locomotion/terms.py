@@ -1,4 +1,4 @@
-"""The reward and termination terms of the published tasks. Names follow Isaac Lab's where the meaning does.
+"""The reward and termination terms of our tasks. Names follow Isaac Lab's where the meaning does.
 
 They run at every step of every env, and with one robot a NumPy call for each would cost a third of the
 physics. So each is written for one robot's record, and a table runs all of its own in one compiled call.
@@ -16,8 +16,10 @@ import numpy as np
 
 from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.state import State
+from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.robots import Robot
 
+MOVING = 0.1  # m/s or rad/s; a command above this asks for steps.
 MAX_JOINTS = 128
 CALL = np.dtype(  # A term and its parameters. `kind` is -1 for one that is not compiled.
     [
@@ -214,6 +216,41 @@ def tilted(robot: np.void, angle: float) -> float:
     return 1.0 * (-robot["gravity"][2] < math.cos(angle))
 
 
+@Compiled
+def velocity_error(robot: np.void) -> float:
+    """Length of the planar velocity error, in m/s. Unlike an exponential, it still pulls on a runaway robot."""
+    return robot["velocity_error"]
+
+
+@Compiled
+def turn_error(robot: np.void) -> float:
+    """Size of the turn-rate error, in rad/s. It pulls toward rates that the robot cannot reach yet."""
+    return robot["turn_error"]
+
+
+@Compiled
+def gait_contact(robot: np.void, period: float) -> float:
+    """The fraction of the feet that are up or down as a stride of `period` s has them, less a half."""
+    left, right = _swing(robot, period)
+    return 0.5 * ((left > 0) != robot["foot_down"][0]) + 0.5 * ((right > 0) != robot["foot_down"][1]) - 0.5
+
+
+@Compiled
+def gait_height(robot: np.void, period: float, height: float) -> float:
+    """1 with the feet where a stride that lifts them `height` m has them, down to 0 if they are that far off."""
+    left, right = _swing(robot, period)
+    off = abs(robot["foot_height"][0] / height - left) + abs(robot["foot_height"][1] / height - right)
+    return 1 - min(off, 1.0)
+
+
+@Compiled
+def feet_too_close(robot: np.void, distance: float) -> float:
+    """By how many m the left foot falls short of being `distance` to the left of the right one."""
+    feet, yaw = robot["foot_pos_world"], robot["yaw"]
+    gap = math.cos(yaw) * (feet[0, 1] - feet[1, 1]) - math.sin(yaw) * (feet[0, 0] - feet[1, 0])
+    return max(distance - gap, 0.0)
+
+
 @kernel
 def value(robot: np.void, call: np.void) -> float:
     """The term of a `CALL` record, for one robot."""
@@ -240,6 +277,11 @@ def value(robot: np.void, call: np.void) -> float:
     if kind == 17: return trunk_down(robot)
     if kind == 18: return too_low(robot, a, call["standing_height"])
     if kind == 19: return tilted(robot, a)
+    if kind == 20: return velocity_error(robot)
+    if kind == 21: return turn_error(robot)
+    if kind == 22: return gait_contact(robot, a)
+    if kind == 23: return gait_height(robot, a, b)
+    if kind == 24: return feet_too_close(robot, a)
     # fmt: on
     return math.nan
 
@@ -250,6 +292,15 @@ def _values(state: np.ndarray, calls: np.ndarray) -> np.ndarray:
     for i in range(len(state)):
         values[i] = value(state[i], calls[0])
     return values
+
+
+@kernel(inline="always")
+def _swing(robot: np.void, period: float) -> tuple[float, float]:
+    """How far up a stride has each foot now, from 0 to 1. Both are down for a moment, and when told to stand."""
+    command = robot["command"]
+    moving = command[0] ** 2 + command[1] ** 2 + command[2] ** 2 > MOVING**2
+    sine = moving * math.sin(2 * math.pi / period * CONTROL_DT * robot["episode_steps"])
+    return max(sine - 0.2, 0.0) / 0.8, max(-sine - 0.2, 0.0) / 0.8
 
 
 @kernel(inline="always")

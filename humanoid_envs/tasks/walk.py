@@ -1,11 +1,12 @@
 """HumanoidWalk-v0: any biped follows a commanded velocity, under a reward whose high returns are walks."""
 
 import math
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from humanoid_envs.locomotion import shaping, terms
+from humanoid_envs.locomotion import terms
 from humanoid_envs.locomotion.commands import CommandConfig
 from humanoid_envs.locomotion.observations import BODY, FEET, gait_clock
 from humanoid_envs.locomotion.randomisation import start_anywhere
@@ -14,7 +15,7 @@ from humanoid_envs.robots import Robot
 from humanoid_envs.tasks.locomotion import LocomotionConfig, LocomotionTask
 from humanoid_envs.tasks.task import Tables
 
-PERIOD = 0.7  # s; of a stride of the H1.
+PERIOD = 0.54  # s; of a stride of the H1.
 
 
 class WalkConfig(LocomotionConfig):
@@ -23,19 +24,29 @@ class WalkConfig(LocomotionConfig):
     action_joints: Any = "legs"
 
 
-def rewards(k: float) -> dict[str, RewardTerm]:
-    """For a robot of scale k: speeds and times go with k, and lengths with k squared."""
-    period = PERIOD * k
+def sole_width(robot: Robot) -> float:
+    """In m: the shortest side of the outline of its spheres."""
+    soles = [sole for sole in robot.description.soles if sole.link == robot.feet[0]]
+    sides = (math.dist(one.pos, other.pos) for one, other in combinations(soles, 2))
+    return min(sides, default=0.0) + 2 * soles[0].radius
+
+
+def rewards(robot: Robot) -> dict[str, RewardTerm]:
+    """With k the robot's scale, speeds and times go with k, and lengths with k squared."""
+    k, period = robot.scale, PERIOD * robot.scale
+    apart = sole_width(robot) + 0.05 * k**2
     return {
         "track_lin_vel_xy_exp": RewardTerm(terms.track_lin_vel_xy_exp, 1.0, {"std": 0.5 * k}),
         "track_lin_vel_xy_fine": RewardTerm(terms.track_lin_vel_xy_exp, 1.0, {"std": 0.316 * k}),
         "track_ang_vel_z_exp": RewardTerm(terms.track_ang_vel_z_exp, 2.5, {"std": 0.6 * k}),
-        "velocity_error": RewardTerm(shaping.velocity_error, -1.0 / k),
-        "gait_contact": RewardTerm(shaping.gait_contact, 4.0, {"period": period}),
-        "gait_height": RewardTerm(shaping.gait_height, 2.0, {"period": period, "height": 0.08 * k**2}),
-        "feet_slide": RewardTerm(terms.feet_slide, -1.0 / k),
+        "velocity_error": RewardTerm(terms.velocity_error, -3.5 / k),
+        "turn_error": RewardTerm(terms.turn_error, -1.0 / k),
+        "gait_contact": RewardTerm(terms.gait_contact, 4.0, {"period": period}),
+        "gait_height": RewardTerm(terms.gait_height, 2.0, {"period": period, "height": 0.08 * k**2}),
+        "feet_slide": RewardTerm(terms.feet_slide, -1.5 / k),
+        "feet_too_close": RewardTerm(terms.feet_too_close, -12.0 / k**2, {"distance": apart}),
         "termination_penalty": RewardTerm(terms.is_terminated, -500.0),
-        "flat_orientation_l2": RewardTerm(terms.flat_orientation_l2, -12.0),
+        "flat_orientation_l2": RewardTerm(terms.flat_orientation_l2, -24.0),
         "joint_deviation_hip": RewardTerm(terms.joint_deviation_l1, -0.2, {"joints": "hip"}),
         "action_rate_l2": RewardTerm(terms.action_rate_l2, -0.005, {"unit": 0.5}),
         "ang_vel_xy_l2": RewardTerm(terms.ang_vel_xy_l2, -0.05),
@@ -56,7 +67,7 @@ class WalkTask(LocomotionTask):
 
     def tables(self, robot: Robot) -> Tables:
         k = robot.scale
-        return Tables(BODY | gait_clock(PERIOD * k) | FEET, rewards(k), TERMINATIONS, EVENTS)
+        return Tables(BODY | gait_clock(PERIOD * k) | FEET, rewards(robot), TERMINATIONS, EVENTS)
 
     def command_config(self, given: CommandConfig, robot: Robot) -> CommandConfig:
         """The defaults are scaled. What a user gives is in SI units as it stands."""

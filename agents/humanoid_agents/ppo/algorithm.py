@@ -17,6 +17,7 @@ from humanoid_agents.ppo.export import export_actor
 from humanoid_agents.ppo.networks import ActorCritic
 from humanoid_agents.ppo.optimizer import Optimizer
 from humanoid_agents.ppo.rollout import Collector, Rollout
+from humanoid_agents.ppo.symmetry import Symmetry
 from humanoid_envs.errors import InputError
 from humanoid_envs.seeds import training_seed
 from humanoid_envs.stateful import Arrays, prefixed, restore, section
@@ -59,11 +60,33 @@ class PPO:
             torch.manual_seed(training_seed(seed, 1))
             sizes = self.collector.obs.shape[1], self.collector.critic_obs.shape[1]
             used = {name: mirrors[name] for name in ("observation", "action") if mirrors}
+            if mirrors and config.tie_weights:
+                used["critic"] = self._critic_mirror(mirrors)
             self.model = ActorCritic(config, *sizes, envs.single_action_space, used).to(self.device)
-        self.optimizer = Optimizer(self.model, muon=config.optimizer == "muon")
+        self.symmetries = []
+        if self.model.tied:
+            self.symmetries = [
+                Symmetry(self.model.actor, used["observation"], used["action"]),
+                Symmetry(self.model.critic, used["critic"], ([0], [1.0])),
+            ]
+        for symmetry in self.symmetries:
+            symmetry.project(scale=0.5**0.5)
+        self.optimizer = Optimizer(self.model, config.optimizer == "muon")
+        self.parameters = list(self.model.parameters())  # Walking the modules costs as much as a layer.
         self.generator = torch.Generator(self.device).manual_seed(training_seed(seed, 2))
         self.steps = 0  # Env steps so far, summed over the envs.
         self.learning_rate = config.learning_rate
+
+    def _critic_mirror(self, mirrors: Mapping[str, Any]) -> Any:
+        if any(width % 2 for width in (*self.config.actor_layers, *self.config.critic_layers)):
+            raise InputError(
+                "tie_weights pairs the units of each hidden layer, so their widths must be even."
+            )
+        if not self.collector.has_critic_view:
+            return mirrors["observation"]
+        if "critic" not in mirrors:
+            raise InputError("tie_weights needs a mirror for each critic_only term too: give them mirror=.")
+        return mirrors["critic"]
 
     @fast_products()
     def iterate(self, run_share: float = 0.0) -> dict[str, float]:
@@ -77,6 +100,8 @@ class PPO:
         remaining = min((1 - run_share) / config.anneal_share, 1.0) if config.anneal_share else 1.0
         if rollout.valid.any():
             figures |= self._learn(self._prepare(rollout), config.kl_target * remaining)
+        for symmetry in self.symmetries:
+            symmetry.project()  # Against rounding.
         if config.normalize_observations:
             self.model.update_normalizers(rollout.obs.flatten(0, 1), rollout.critic_obs[1:].flatten(0, 1))
         return figures
@@ -144,9 +169,12 @@ class PPO:
             error = torch.maximum(error, (near_old - old.target).square())
         value_loss, entropy = error.mean(), policy.entropy().mean()
 
-        model.zero_grad()
+        for parameter in self.parameters:
+            parameter.grad = None
         (policy_loss + config.value_weight * value_loss - config.entropy_weight * entropy).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), config.max_grad_norm, foreach=True)
+        for symmetry in self.symmetries:
+            symmetry.project(gradients=True)
+        torch.nn.utils.clip_grad_norm_(self.parameters, config.max_grad_norm, foreach=True)
         self.optimizer.step(self.learning_rate)
         return [policy_loss.item(), value_loss.item(), entropy.item(), kl]
 

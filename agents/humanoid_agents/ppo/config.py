@@ -38,3 +38,6 @@ class PPOConfig(Config):
     output_gain: NonNegativeFloat = 1.0  # Scales the actor's last layer at the start.
     normalize_observations: bool = False
     mirror: bool = False  # Average the actor with its mirror image; the env must have `mirrors`.
+    tie_weights: bool = (
+        False  # With `mirror`: one pass through symmetric weights instead, for the critic too.
+    )

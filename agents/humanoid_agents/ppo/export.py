@@ -38,7 +38,7 @@ def export_actor(
     obs = graph.op("Concat", *sorted(parts), axis=1)
     obs = graph.op("Div", graph.op("Sub", obs, weights["obs_norm.mean"]), weights["obs_norm.std"])
     output = actor(obs)
-    if config.mirror:
+    if "mirrors.action.matrix" in weights and not config.tie_weights:
         mirrored = actor(graph.op("MatMul", obs, weights["mirrors.observation.matrix"]))
         output = graph.op("Mean", output, graph.op("MatMul", mirrored, weights["mirrors.action.matrix"]))
     if isinstance(actions, gym.spaces.Box):

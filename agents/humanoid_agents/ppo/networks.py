@@ -85,7 +85,7 @@ class ActorCritic(nn.Module):
         if not self.discrete and not (isinstance(actions, gym.spaces.Box) and len(actions.shape) == 1):
             raise InputError(f"PPO needs a Discrete or one-dimensional Box action space, got {actions}.")
         outputs = gym.spaces.flatdim(actions)
-        self.action_unit = config.action_unit
+        self.action_unit, self.tied = config.action_unit, config.tie_weights and bool(mirrors)
         self.obs_norm, self.critic_norm = Normalizer(obs_size), Normalizer(critic_size)
         self.actor = mlp([obs_size, *config.actor_layers, outputs], config.activation)
         self.critic = mlp([critic_size, *config.critic_layers, 1], config.activation)
@@ -99,7 +99,7 @@ class ActorCritic(nn.Module):
 
     def mean(self, obs: Tensor) -> Tensor:
         """The mean action, or the logits of a discrete one."""
-        if not self.mirrors:
+        if not self.mirrors or self.tied:
             return self.action_unit * self.actor(obs)
         direct, mirrored = self.actor(torch.cat([obs, self.mirrors["observation"](obs)])).chunk(2)
         return self.action_unit / 2 * (direct + self.mirrors["action"](mirrored))
@@ -120,5 +120,8 @@ class ActorCritic(nn.Module):
 
     def update_normalizers(self, obs: Tensor, critic_obs: Tensor) -> None:
         """Take in raw observations. With their mirror images, normalising and mirroring commute."""
-        self.obs_norm.update(torch.cat([obs, self.mirrors["observation"](obs)]) if self.mirrors else obs)
-        self.critic_norm.update(critic_obs)
+        for normalizer, rows, name in (
+            (self.obs_norm, obs, "observation"),
+            (self.critic_norm, critic_obs, "critic"),
+        ):
+            normalizer.update(torch.cat([rows, self.mirrors[name](rows)]) if name in self.mirrors else rows)

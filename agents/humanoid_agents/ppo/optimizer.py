@@ -26,14 +26,24 @@ def orthogonalize(matrices: Tensor, steps: int = 5) -> Tensor:
     return x
 
 
+def orthogonalize_tied(matrices: Tensor) -> Tensor:
+    """The same for matrices [[A, B], [B, A]], at a quarter of the cost: A + B and A - B have their singular values."""
+    a, b = matrices.chunk(2, 1)[0].chunk(2, 2)
+    plus, minus = orthogonalize(torch.cat([a + b, a - b])).mul_(0.5).chunk(2)
+    a, b = plus + minus, plus - minus
+    return torch.cat([torch.cat([a, b], 2), torch.cat([b, a], 2)], 1)
+
+
 class Optimizer:
     """One learning rate for all weights: Muon's steps are scaled to the size of Adam's."""
 
     def __init__(self, model: ActorCritic, muon: bool) -> None:
+        self._tied = model.tied
         layers = [
             [layer for layer in net if isinstance(layer, nn.Linear)] for net in (model.actor, model.critic)
         ]
         hidden = {layer.weight for net in layers for layer in net[:-1]} if muon else set()
+        self._inputs = {net[0].weight for net in layers}
         self._adam = [p for p in model.parameters() if p not in hidden and p.numel()]
         self._muon: dict[str, list[Tensor]] = defaultdict(list)
         for weight in model.parameters():
@@ -68,7 +78,9 @@ class Optimizer:
         for name, weights in self._muon.items():
             gradient = torch.stack(_gradients(weights))
             momentum = self.state[name][0].lerp_(gradient, 1 - MUON_MOMENTUM)
-            directions = orthogonalize(gradient.lerp_(momentum, MUON_MOMENTUM))
+            gradient.lerp_(momentum, MUON_MOMENTUM)
+            in_halves = self._tied and not self._inputs & set(weights)
+            directions = (orthogonalize_tied if in_halves else orthogonalize)(gradient)
             for weight, direction in zip(weights, directions, strict=True):
                 weight.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
 

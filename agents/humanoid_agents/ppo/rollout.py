@@ -46,7 +46,9 @@ class Collector(Stateful):
             raise InputError(f"PPO needs Box observations or a Dict of them, got {space}.")
         self.envs, self.device = envs, device
         self.mode = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        self.obs, self.critic_obs = _views(*envs.reset(seed=seed))
+        obs, info = envs.reset(seed=seed)
+        self.obs, self.critic_obs = _views(obs, info)
+        self.has_critic_view = "critic_obs" in info
         self.resetting = np.zeros(envs.num_envs, bool)
         self.returns, self.lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs)
 

@@ -14,7 +14,7 @@ from typing import Any
 from humanoid_baselines.commands.arguments import Parser, dotted_flags, seed
 from humanoid_baselines.commands.output import progress
 from humanoid_baselines.training.envs import registered
-from humanoid_baselines.training.recipe import ALGORITHMS, Recipe, dotted, load_recipe, merge
+from humanoid_baselines.training.recipe import ALGORITHMS, Recipe, dotted, load_recipe, merge, revised
 from humanoid_baselines.training.run import train
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
@@ -47,7 +47,7 @@ def run(parser: Parser, words: list[str]) -> int:
         record = RunFolder(out).read_record()
         if record.get("recipe", name) != name:
             raise InputError(f"{out} holds a run of {record['recipe']}, not of {name}.")
-        recipe = Recipe.parse(merge(record.get("config", {}), changes), str(out))
+        recipe = Recipe.parse(revised(record.get("config", {}), changes), str(out))
     track = _track_of(recipe.env_id) if args.score else None
 
     notes = {"recipe": name, "command": shlex.join(["humanoid", "train", *words])}
@@ -63,7 +63,9 @@ def run(parser: Parser, words: list[str]) -> int:
                 }
             )
             report(
-                steps, recipe.steps, f"{steps:,} steps" + "".join(f", {k} {v:.1f}" for k, v in latest.items())
+                steps,
+                recipe.round_at(steps - 1).stop,
+                f"{steps:,} steps" + "".join(f", {k} {v:.1f}" for k, v in latest.items()),
             )
 
         record = train(recipe, out, args.resume, notes, show, args.started)
@@ -71,6 +73,10 @@ def run(parser: Parser, words: list[str]) -> int:
         print(f"Stopped and saved at step {record['steps']:,}. Add --resume to continue.", file=sys.stderr)
         return 130
     print(f"{RunFolder(out).policy}: {record['steps']:,} steps in {record['seconds']:.1f} s", flush=True)
+    if record.get("walking") is False:
+        print(
+            "It does not walk yet. Go on with --resume --steps N, or check `humanoid robot`.", file=sys.stderr
+        )
     if track:
         from humanoid_baselines.commands.evaluate import show_score
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from humanoid_envs.locomotion.conditions import NORMAL_FRICTION
 
-MOVED = ("humanoid_baselines.shaping:", "humanoid_envs.locomotion.shaping:")
+OLD_SHAPING = "humanoid_baselines.shaping:"
 CONTACTS = "undesired_contacts"
 
 
@@ -13,7 +13,10 @@ def renamed(value: Any) -> Any:
     """Settings that name our functions by the modules that they are in now."""
     if isinstance(value, Mapping):
         return {key: renamed(item) for key, item in value.items()}
-    return value.replace(*MOVED, 1) if isinstance(value, str) and value.startswith(MOVED[0]) else value
+    if not isinstance(value, str) or not value.startswith(OLD_SHAPING):
+        return value
+    name = value.removeprefix(OLD_SHAPING)
+    return f"humanoid_envs.locomotion.{'terms' if name in ('velocity_error', 'turn_error') else 'shaping'}:{name}"
 
 
 def implied_collisions(settings: Mapping[str, Any]) -> dict[str, Any]:

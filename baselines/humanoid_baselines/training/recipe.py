@@ -35,6 +35,8 @@ class Recipe(Config):
     env: Mapping[str, Any] = {}  # Keywords for the env.
     num_envs: PositiveInt = 128
     steps: PositiveInt = 1_000_000  # Env steps, summed over the envs.
+    # The steps of a first round and of each later one. The run ends after the first whose policy walks.
+    rounds: tuple[PositiveInt, PositiveInt] | tuple[()] = ()
     seed: NonNegativeInt = 0
     init: str | None = None  # A shipped policy or a run folder to go on from.
     needs_init: bool = False  # For a later stage, which makes no sense from random weights.
@@ -72,6 +74,12 @@ class Recipe(Config):
         }
         return {**self.env, **tables}
 
+    def round_at(self, steps: int) -> range:
+        """The steps of the round that goes on from here. A run without `rounds` is one."""
+        first, later = self.rounds or (self.steps, self.steps)
+        start = steps - (steps - first) % later if self.rounds and steps >= first else 0
+        return range(start, min(start + (later if start else first), self.steps))
+
     def as_json(self) -> dict[str, Any]:
         """The settings as `run.json` holds them."""
         return json.loads(self.model_dump_json())
@@ -84,7 +92,12 @@ def shipped_recipes() -> list[str]:
 
 def load_recipe(source: str, changes: Mapping[str, Any] | None = None) -> Recipe:
     """A shipped recipe or a TOML file, with nested `changes` laid over it."""
-    return Recipe.parse(merge(_read(source, Path(), depth=0), renamed(changes or {})), source)
+    return Recipe.parse(revised(_read(source, Path(), depth=0), renamed(changes or {})), source)
+
+
+def revised(recipe: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe's table with changes. Whoever gives `steps` without `rounds` wants them all."""
+    return merge({**recipe, "rounds": []} if "steps" in changes else recipe, changes)
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any], path: str = "") -> dict[str, Any]:
@@ -136,7 +149,7 @@ def _read(source: str, folder: Path, depth: int) -> dict[str, Any]:
     if not table:
         raise InputError(f"{path}: the recipe is empty.")
     parent = table.pop("extends", None)
-    return table if parent is None else merge(_read(str(parent), path.parent, depth + 1), table)
+    return table if parent is None else revised(_read(str(parent), path.parent, depth + 1), table)
 
 
 def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -16,6 +16,7 @@ from humanoid_baselines.training.envs import describe, facts, members
 from humanoid_baselines.training.inputs import unedited_digests
 from humanoid_baselines.training.interrupts import stop_requests
 from humanoid_baselines.training.recipe import Recipe
+from humanoid_baselines.training.rounds import check_can_be_tried, trial
 from humanoid_baselines.training.run_folder import RunFolder, core_seconds
 from humanoid_baselines.training.trainers import Trainer, make_trainer
 from humanoid_envs.archive import read_arrays, write_arrays
@@ -23,7 +24,7 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.policies import load_weights
 from humanoid_envs.stateful import prefixed, section
 
-FREE_ON_RESUME = {"steps", "threads", "checkpoint_seconds"}
+FREE_ON_RESUME = {"steps", "rounds", "threads", "checkpoint_seconds"}
 
 
 def train(
@@ -34,7 +35,7 @@ def train(
     progress: Callable[[int, Mapping[str, float]], None] | None = None,
     started: float | None = None,
 ) -> dict[str, Any]:
-    """Train until the recipe's steps are spent or Ctrl-C is pressed, and return what `run.json` then says.
+    """Train until the steps are spent, a round ends in a walk or Ctrl-C is pressed. Returns what `run.json` says.
 
     `notes` go into `run.json`. `started` is the `time.monotonic()` from which the run's seconds count.
     """
@@ -47,6 +48,8 @@ def train(
         raise InputError("This recipe goes on from an earlier stage: give that run's folder with --init.")
     trainer, envs = make_trainer(recipe, record.get("robot"))  # Mistakes show before anything is written.
     record |= facts(envs, recipe.env_id)
+    description, walking = describe(envs, recipe.env_id), False
+    check_can_be_tried(recipe, description)
     if resume and folder.checkpoint.exists():
         saved, header = read_arrays(folder.checkpoint, "training checkpoint")
         trainer.set_state(saved)
@@ -55,6 +58,7 @@ def train(
                 env.set_state(state)
         restore_global_generators(saved)
         started -= header["seconds"]
+        walking = bool(recipe.rounds) and header.get("walking", False)
         core_started -= core_seconds(record)
     elif recipe.init:
         _start_from(trainer, recipe.init)
@@ -62,7 +66,12 @@ def train(
     from humanoid_baselines.training.log import TrainingLog
 
     def advance() -> None:
-        metrics = trainer.iterate(trainer.steps / recipe.steps)
+        nonlocal walking
+        this_round = recipe.round_at(trainer.steps)
+        metrics = trainer.iterate((trainer.steps - this_round.start) / len(this_round))
+        if recipe.rounds and trainer.steps >= this_round.stop:
+            walking, measures = trial(trainer, recipe, description, out)
+            metrics |= measures
         log.add(trainer.steps, {"seconds": time.monotonic() - started, **metrics})
         if progress and not stop.is_set():  # The terminal may be gone.
             progress(trainer.steps, metrics)
@@ -71,16 +80,18 @@ def train(
         state = trainer.get_state() | global_generators()
         for index, env in enumerate(members(envs)):
             state |= prefixed(f"member.{index}", env.get_state())
-        write_arrays(folder.checkpoint, "training checkpoint", state, {"seconds": time.monotonic() - started})
+        header = {"seconds": time.monotonic() - started, "walking": walking}
+        write_arrays(folder.checkpoint, "training checkpoint", state, header)
         write_record(finished=False)
 
     def write_record(finished: bool) -> None:
         record.update(finished=finished, steps=trainer.steps, seconds=round(time.monotonic() - started, 2))
         record["core_seconds"] = round(time.process_time() - core_started, 2)
+        record["walking"] = walking if recipe.rounds else None
         folder.write_record(record)
 
     def over() -> bool:
-        return trainer.steps >= recipe.steps
+        return walking or trainer.steps >= recipe.steps
 
     with folder.claimed(), stop_requests() as stop:
         if not resume:
@@ -89,7 +100,6 @@ def train(
         with closing(TrainingLog(folder, trainer.steps)) as log:
             run_with_checkpoints(advance, over, save, recipe.checkpoint_seconds, stop)
         if over():
-            description = describe(envs, recipe.env_id)
             write_arrays(folder.weights, "weights", trainer.weights(), description)
             trainer.export(folder.policy, description)
             write_record(finished=True)
@@ -114,7 +124,7 @@ def _record_to_go_on(
             f"{folder.path} was started with another {changed[0]}. Resume it unchanged, "
             "or go on from its weights in a new folder with --init."
         )
-    if record["finished"] and record["steps"] >= recipe.steps:
+    if record["finished"] and (record["steps"] >= recipe.steps or (recipe.rounds and record.get("walking"))):
         return record
     if record["steps"] and not folder.checkpoint.exists():
         raise InputError(
