@@ -1,4 +1,4 @@
-"""H1Velocity-v0 beside EnvPool and bare MuJoCo; start-up time; memory; the cost of a user's term.
+"""H1Velocity-v0 beside EnvPool and bare MuJoCo; start-up time; memory; the cost of options.
 
 pip install envpool
 python benchmarks/speed.py [--peer-python PYTHON_THAT_HAS_ENVPOOL]
@@ -6,7 +6,6 @@ python benchmarks/speed.py [--peer-python PYTHON_THAT_HAS_ENVPOOL]
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ import numpy as np
 
 from humanoid_baselines.commands.output import print_table
 from humanoid_baselines.speed import measure
-from humanoid_envs import RewardTerm
+from humanoid_envs import EventTerm, ObservationTerm, RewardTerm, TerminationTerm
 
 ENV_ID = "H1Velocity-v0"
 THREADS = 2
@@ -58,12 +57,23 @@ def run(script, *words, python=sys.executable, **variables):
     return [float(word) for word in output.stdout.split()]
 
 
-def stepping(peer_python):
-    for interface, robots in (("make", 1), ("make_vec", 256), ("make_vec", 4096)):
-        ours = measure(ENV_ID, interface, robots, THREADS, seconds=2)
-        (peer,) = run(PEER, min(ours["robots"], PEER_MOST), ours["threads"], python=peer_python)
-        rate = ours["steps_per_second"]
-        yield ours["interface"], ours["robots"], rate, ours["share_of_bare"], peer, rate / peer
+def stepping(peer_python, runs=3):
+    """Ours and the peer take turns. Each ratio is the median of the runs, then their range."""
+    cases = [(ENV_ID, "make", 1), ("G1Continual-v0", "make", 1), (ENV_ID, "make_vec", PEER_MOST)]
+    for env_id, interface, robots in cases:
+        rows = []
+        for _ in range(runs):
+            ours = measure(env_id, interface, robots, THREADS, seconds=1.5)
+            (peer,) = run(PEER, robots, ours["threads"], python=peer_python)
+            rows.append(
+                (ours["steps_per_second"], ours["share_of_bare"], peer, ours["steps_per_second"] / peer)
+            )
+        rate, of_bare, peer, ratio = np.transpose(rows)
+        yield env_id, robots, round(np.median(rate)), spread(of_bare), round(np.median(peer)), spread(ratio)
+
+
+def spread(values):
+    return f"{np.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
 def start_up():
@@ -74,34 +84,54 @@ def start_up():
             yield name, time.perf_counter() - start
 
 
-def own_term_cost(robots=256):
-    """Two envs on the same seed and actions, stepped in turn, so that both do the same physics."""
+def knees(state):
+    return state.joint_pos[:, state.joints(".*_knee")]
 
-    def knee_bend(state):
-        return state.joint_pos[:, state.joints(".*_knee")].mean(axis=1)
 
-    term = RewardTerm(knee_bend, -0.1, schedule=[(0, 0), (10**6, 1)])
-    pair = [
-        gym.make_vec(ENV_ID, robots, num_threads=THREADS, rewards=each) for each in ({}, {"knee_bend": term})
-    ]
-    for envs in pair:
-        envs.reset(seed=0)
-    rng, ratios = np.random.default_rng(0), []
-    for step in range(400):
-        actions, seconds = rng.uniform(-0.2, 0.2, (robots, 19)), [0.0, 0.0]
-        for index in (step % 2, 1 - step % 2):
+def wind(physics, mask):
+    physics["xfrc_applied"][mask, physics.model.body("torso_link").id, 0] = physics.uniform(mask, 0.0, 40.0)
+
+
+TERMS = {
+    "history": 5,
+    "observations": {"knees": ObservationTerm(knees, noise=0.01)},
+    "rewards": {"knee_bend": RewardTerm(lambda state: knees(state).mean(axis=1), -0.1)},
+    "terminations": {"flat": TerminationTerm(lambda state: state.gravity[:, 2] > -0.1)},
+    "events": {"wind": EventTerm(wind, on="reset")},
+}
+RANDOMISED = {
+    **{"shoves": True, "trunk_mass": (-3, 5), "trunk_com": (0.05, 0.05, 0.02), "friction": (0.4, 1.2)},
+    **{"link_mass": (0.9, 1.1), "gains": (0.8, 1.2), "motor_strength": (0.8, 1), "armature": (0.5, 1.5)},
+    **{"encoder_bias": (-0.015, 0.015), "action_delay": (0, 0.04)},
+}
+OPTIONS = {
+    "default": {},
+    "5 frames, and a user's term in each table": TERMS,
+    "and a delay, and every randomisation but joint_friction": TERMS | RANDOMISED,
+    "and joint_friction": TERMS | RANDOMISED | {"joint_friction": (0, 1)},
+    "joint_friction alone": {"joint_friction": (0, 1)},
+}
+
+
+def option_costs(robots=256, steps=300, settling=60):
+    """Envs on the same seed and actions, stepped in turn, resets included."""
+    envs = {name: gym.make_vec(ENV_ID, robots, num_threads=THREADS, **each) for name, each in OPTIONS.items()}
+    seconds = dict.fromkeys(envs, 0.0)
+    for each in envs.values():
+        each.reset(seed=0)
+    for step, actions in enumerate(np.random.default_rng(0).uniform(-0.2, 0.2, (steps, robots, 19))):
+        for name, each in envs.items():
             start = time.perf_counter()
-            pair[index].step(actions)
-            seconds[index] = time.perf_counter() - start
-        ratios.append(seconds[1] / seconds[0])
-    return 100 * (statistics.median(ratios) - 1)
+            each.step(actions)
+            seconds[name] += (time.perf_counter() - start) * (step >= settling)
+    return [(name, seconds["default"] / own) for name, own in seconds.items()]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", default=sys.executable)
     args = parser.parse_args()
-    print_table(("interface", "robots", "steps/s", "of bare", "EnvPool", "ratio"), stepping(args.peer_python))
+    print_table(("env", "robots", "steps/s", "of bare", "EnvPool", "ratio"), stepping(args.peer_python))
     print_table(("import, make and step", "seconds"), start_up())
     sizes = {4096: (30, 120), 40_960: (2,)}
     rows = [
@@ -110,7 +140,7 @@ def main():
         for steps, kilobytes in zip(np.cumsum(stretches), run(MEMORY, robots, *stretches), strict=True)
     ]
     print_table(("robots", "steps of each", "peak MB"), rows)
-    print(f"A user's NumPy term with a schedule costs 256 robots {own_term_cost():.1f}%.")
+    print_table(("256 robots with", "of the default's speed"), option_costs())
 
 
 if __name__ == "__main__":

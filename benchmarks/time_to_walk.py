@@ -1,37 +1,41 @@
-"""`humanoid train h1-walk` on five seeds, timed from outside until it exits, then scored.
+"""`humanoid train RECIPE` on several seeds, timed from outside until it exits, then scored.
 
-python benchmarks/time_to_walk.py [SEED ...]
+python benchmarks/time_to_walk.py [--recipe walk] [--robot FILE] [--keep FOLDER] [SEED ...]
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
 import time
-
-import gymnasium as gym
+from pathlib import Path
 
 from humanoid_baselines.commands.output import print_table
-from humanoid_envs import load_policy
-from humanoid_envs.scoring.velocity import ENV_ID, WALKING_AT_LEAST, WALKING_AT_MOST, run_episodes
-from humanoid_envs.seeds import evaluation_seed
+from humanoid_envs import evaluate
+from humanoid_envs.scoring.velocity import WALKING_AT_LEAST, WALKING_AT_MOST
 
 KEYS = ("walks", "score", *WALKING_AT_MOST, *WALKING_AT_LEAST)
 
 
-def train(seed, out):
-    """The seconds that the command takes."""
-    command = [sys.executable, "-m", "humanoid_baselines", "train", "h1-walk"]
+def trial(args, seed, folder):
+    """The H1 is scored on the velocity track, and any other robot on the walk track."""
+    out, robot = Path(folder, f"seed-{seed}"), ["--env.robot", args.robot] if args.robot else []
+    command = [sys.executable, "-m", "humanoid_baselines", "train", args.recipe, *robot]
     start = time.perf_counter()
     subprocess.run([*command, "--seed", seed, "--out", out], check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
-def trial(seed):
-    with tempfile.TemporaryDirectory() as out:
-        seconds = train(seed, out)
-        result = run_episodes(gym.make_vec(ENV_ID, 256), load_policy(out), evaluation_seed(0))
+    seconds = time.perf_counter() - start
+    result = evaluate("walk" if args.robot else "velocity", out, disturbed=False)
     return seed, seconds, *(result[key] for key in KEYS)
 
 
 if __name__ == "__main__":
-    print_table(("seed", "seconds", *KEYS), map(trial, sys.argv[1:] or ["201", "202", "203", "204", "205"]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", nargs="*", default=["201", "202", "203", "204", "205"])
+    parser.add_argument("--recipe", default="h1-walk")
+    parser.add_argument("--robot")
+    parser.add_argument("--keep", help="a folder for the runs")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(
+            ("seed", "seconds", *KEYS), [trial(args, seed, args.keep or scratch) for seed in args.seeds]
+        )
