@@ -2,6 +2,8 @@
 
 import faulthandler
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +34,23 @@ def score(job: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _try_once(policy: Path, env_id: str, seconds: float) -> None:
     """End the process if loading and one call take too long, and not only once the whole time limit is up."""
+    with _deadline(seconds):
+        agent = loaded(policy)
+    env = HumanoidEnv(env_id, **options_for(agent, env_id))
+    obs, _ = env.reset(seed=0)
+    with _deadline(seconds):
+        make_agent(agent, env, seed=0)(obs)
+
+
+@contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
     faulthandler.dump_traceback_later(
         seconds, exit=True
     )  # Works even while native code holds the interpreter.
-    agent = loaded(policy)
-    faulthandler.cancel_dump_traceback_later()
-    env = HumanoidEnv(env_id, **options_for(agent, env_id))
-    obs, _ = env.reset(seed=0)
-    faulthandler.dump_traceback_later(seconds, exit=True)
-    make_agent(agent, env, seed=0)(obs)
-    faulthandler.cancel_dump_traceback_later()
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def reply(job: dict[str, Any], _: Progress) -> dict[str, Any]:
