@@ -18,9 +18,9 @@ from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.robots import Robot
+from humanoid_envs.robots.description import MAX_JOINTS
 
 MOVING = 0.1  # m/s or rad/s; a command above this asks for steps.
-MAX_JOINTS = 128
 CALL = np.dtype(  # A term and its parameters. `kind` is -1 for one that is not compiled.
     [
         ("kind", "i8"),
