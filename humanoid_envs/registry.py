@@ -24,10 +24,29 @@ class Entry(NamedTuple):
 
     def built_in_id(self) -> str | None:
         """The id of the built-in task that this one is, or derives from."""
-        ids = {entry.task: env_id for env_id, entry in TASKS.items()}
+        ids = {entry.task: env_id for env_id, entry in TASKS.items() if not entry.options}
         names = (f"{kind.__module__}:{kind.__name__}" for kind in self.load().__mro__)
         return next((ids[name] for name in names if name in ids), None)
 
+
+ROBUST = {
+    "observations": {"lin_vel": {"critic_only": True}},
+    "commands": {"forward": (-0.5, 1.0), "sideways": (-0.3, 0.3), "stand_share": 0.1},
+    "action_delay": (0.0, 0.04),
+    "gains": (0.8, 1.2),
+    "motor_strength": (0.8, 1.0),
+    "friction": (0.4, 1.2),
+    "trunk_mass": (-3.0, 5.0),
+    "trunk_com": (0.05, 0.05, 0.02),
+    "link_mass": (0.9, 1.1),
+    "armature": (0.5, 1.5),
+    "joint_friction": (0.0, 1.0),
+    "encoder_bias": (-0.015, 0.015),
+    "shoves": True,
+    "shove_speed": 0.5,
+    "shove_seconds": (4.0, 8.0),
+    "scale_to_robot": True,
+}
 
 TASKS = {
     "H1Velocity-v0": Entry(
@@ -35,6 +54,12 @@ TASKS = {
     ),
     "HumanoidWalk-v0": Entry(
         "humanoid_envs.tasks.walk:WalkTask", 1000, "Any biped strides at a commanded velocity"
+    ),
+    "H1Robust-v0": Entry(
+        "humanoid_envs.tasks.walk:WalkTask",
+        1000,
+        "The same, with delays, shoves and uncertain physics",
+        ROBUST,
     ),
     "G1Continual-v0": Entry(
         "humanoid_envs.tasks.continual:ContinualTask", 1000, "A G1 walks forward while its world changes"

@@ -40,7 +40,7 @@ class LocomotionTask(Task):
         robot = load_robot(config.robot)
         scene = Scene(robot, self.FRICTION, config.collisions)
         robots = Robots(config.simulator(scene, num_envs, threads), config.action_joints)
-        self.commands = Commands(self.command_config(config.commands, robot), robots, config.skip_schedules)
+        self.commands = Commands(config.commands, robots, config.skip_schedules)
         tables = self.tables(robot)
         events = {**tables.events, "command": EventTerm(self.commands, on="step")}
         self.assemble(config, robots, tables._replace(events=events), reward_scale=self.dt)
@@ -50,9 +50,6 @@ class LocomotionTask(Task):
 
     def tables(self, robot: Robot) -> Tables:
         return Tables(self.OBSERVATIONS, self.REWARDS, self.TERMINATIONS, self.EVENTS)
-
-    def command_config(self, given: CommandConfig, robot: Robot) -> CommandConfig:
-        return given
 
     def reset(self, mask: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
         held = self.commands.check(options["command"]) if "command" in options else None

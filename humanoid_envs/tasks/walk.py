@@ -1,27 +1,53 @@
 """HumanoidWalk-v0: any biped follows a commanded velocity, under a reward whose high returns are walks."""
 
 import math
+from collections.abc import Mapping
 from itertools import combinations
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from humanoid_envs.config import Config
 from humanoid_envs.locomotion import terms
-from humanoid_envs.locomotion.commands import CommandConfig
 from humanoid_envs.locomotion.observations import BODY, FEET, gait_clock
 from humanoid_envs.locomotion.randomisation import start_anywhere
 from humanoid_envs.locomotion.tables import EventTerm, RewardTerm, TerminationTerm
-from humanoid_envs.robots import Robot
+from humanoid_envs.robots import Robot, load_robot
 from humanoid_envs.tasks.locomotion import LocomotionConfig, LocomotionTask
 from humanoid_envs.tasks.task import Tables
 
 PERIOD = 0.54  # s; of a stride of the H1.
+
+C = TypeVar("C", bound=Config)
 
 
 class WalkConfig(LocomotionConfig):
     """The keywords of `gymnasium.make("HumanoidWalk-v0", ...)`."""
 
     action_joints: Any = "legs"
+    scale_to_robot: bool = False  # Ranges with units are stated for the H1, and scaled to the robot.
+
+    def for_robot(self, robot: Robot) -> Self:
+        """The same options, all in SI units as they stand. The default commands are always scaled."""
+        k, weight = robot.scale, robot.mass / load_robot("h1").mass
+        speeds = {"forward", "sideways", "max_turn_rate", "heading_gain"}
+        if self.scale_to_robot:
+            factors = {
+                "shove_speed": k,
+                "trunk_mass": weight,
+                "trunk_com": k**2,
+                "joint_friction": weight * k**2,
+            }
+        else:
+            factors, speeds = {}, speeds - self.commands.model_fields_set
+        commands = _scaled(self.commands, dict.fromkeys(speeds, k))
+        return _scaled(self, factors, robot=robot, commands=commands, scale_to_robot=False)
+
+
+def _scaled(config: C, factors: Mapping[str, float], **others: Any) -> C:
+    given = {key: value for key in factors if (value := getattr(config, key)) is not None}
+    scaled = {key: np.multiply(value, factors[key]).tolist() for key, value in given.items()}
+    return config.model_copy(update=scaled | others)
 
 
 def sole_width(robot: Robot) -> float:
@@ -65,13 +91,9 @@ class WalkTask(LocomotionTask):
 
     CONFIG = WalkConfig
 
+    def __init__(self, config: WalkConfig, num_envs: int, threads: int) -> None:
+        super().__init__(config.for_robot(load_robot(config.robot)), num_envs, threads)
+
     def tables(self, robot: Robot) -> Tables:
         k = robot.scale
         return Tables(BODY | gait_clock(PERIOD * k) | FEET, rewards(robot), TERMINATIONS, EVENTS)
-
-    def command_config(self, given: CommandConfig, robot: Robot) -> CommandConfig:
-        """The defaults are scaled. What a user gives is in SI units as it stands."""
-        speeds = {"forward", "sideways", "max_turn_rate", "heading_gain"} - given.model_fields_set
-        return given.model_copy(
-            update={key: np.multiply(getattr(given, key), robot.scale).tolist() for key in speeds}
-        )

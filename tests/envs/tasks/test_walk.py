@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -45,3 +47,26 @@ def test_default_commands_are_scaled_to_the_robot_and_a_users_are_not():
         envs = gym.make_vec("HumanoidWalk-v0", 200, num_threads=1, robot="g1", commands=commands)
         envs.reset(seed=0)
         assert 0.96 * top < envs.unwrapped.state.command[:, 0].max() <= top
+
+
+def test_the_robust_env_hides_the_base_velocity_from_the_actor_alone():
+    envs = gym.make_vec("H1Robust-v0", 400, num_threads=1)
+    obs, info = envs.reset(seed=0)
+    task, commands = envs.unwrapped.task, envs.unwrapped.state.command
+    assert "lin_vel" not in task.layout and "lin_vel" in task.observations.names
+    assert info["critic_obs"].shape[1] > obs.shape[1]
+    assert np.mean(~commands.any(axis=1)) == pytest.approx(0.1, abs=0.04)
+    assert commands.min(axis=0) == pytest.approx([-0.5, -0.3, -1], abs=0.03)
+    assert commands.max(axis=0) == pytest.approx([1, 0.3, 1], abs=0.03)
+    assert (task.config.trunk_mass, task.config.shove_speed) == ([-3, 5], 0.5)
+
+
+def test_the_robust_ranges_are_scaled_to_another_robot_once():
+    task = copy.deepcopy(gym.make("H1Robust-v0", robot="g1", shove_speed=1.0).unwrapped.task)
+    config, robot = task.config, task.robots.robot
+    k, weight = robot.scale, robot.mass / load_robot("h1").mass
+    assert k < 0.95 and weight < 0.7
+    assert [config.shove_speed, config.commands.forward[1]] == pytest.approx([k, k])
+    assert [config.trunk_mass[1], config.trunk_com[0]] == pytest.approx([5 * weight, 0.05 * k**2])
+    assert config.joint_friction[1] == pytest.approx(weight * k**2)
+    assert config.action_delay == (0, 0.04)
