@@ -37,7 +37,8 @@ def test_sb3_robot_is_a_single_env_with_its_last_observation_and_episode(env_id)
         assert infos[1]["TimeLimit.truncated"] == ("terminal_observation" in infos[1]) == (step == 2)
     same(infos[1]["terminal_observation"], last)
     info.pop("lifetime_step", None)  # Summed over the robots.
-    np.testing.assert_equal({key: infos[1][key] for key in info}, info)
+    same(infos[1].get("critic_obs"), info.pop("critic_obs", None))
+    assert {key: infos[1][key] for key in info} == info
     assert (infos[1]["episode"]["r"], infos[1]["episode"]["l"]) == (pytest.approx(total), 3)
     same(map_obs(lambda batch: batch[1], obs), env.reset()[0])
 
