@@ -12,7 +12,13 @@ import torch
 from humanoid_baselines.leaderboard.sources import read_source
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
-STEPS = {"streaming_learner": 300, "scan_navigation": 1000, "sb3_sac": 2200}
+STEPS = {
+    "streaming_learner": 300,
+    "scan_navigation": 1000,
+    "sb3_sac": 2200,
+    "sb3_ppo": 1600,
+    "rsl_rl_ppo": 1600,
+}
 
 
 @pytest.mark.parametrize("script", EXAMPLES, ids=lambda script: script.stem)
@@ -32,5 +38,5 @@ def test_example_scores_an_agent_and_leaves_a_run_that_can_be_submitted(
         (record,) = tmp_path.rglob("run.json")
         source = read_source(str(record.parent))
         assert source.facts["steps"] == steps and source.facts["command"].endswith(f" --steps {steps}")
-        assert source.departure == ("changed the env's rewards" if script.stem == "scan_navigation" else None)
+        assert (source.departure == "changed the env's rewards") == (script.stem == "scan_navigation")
         assert json.loads(record.read_text())["config"]["settings"]

@@ -91,10 +91,11 @@ class RunRecorder(RecordEpisodeStatistics):
         """The env's options that are not at their defaults. Those that may hold code are only named."""
         native: Any = self.unwrapped
         config = native.task.config
+        usual = HumanoidVectorEnv(native.env_id, num_threads=1).task.config
         changes = {
             name: value if isinstance(value, bool | int | float | str) else "changed"
-            for name, field in type(config).model_fields.items()
-            if (value := getattr(config, name)) != field.default
+            for name in type(config).model_fields
+            if np.any((value := getattr(config, name)) != getattr(usual, name))
         }
         if native.max_episode_steps != gym.spec(native.env_id).max_episode_steps:
             changes["max_episode_steps"] = native.max_episode_steps
