@@ -9,7 +9,10 @@ from xml.etree import ElementTree
 
 import imageio.v2 as imageio
 import numpy as np
+import onnx
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
 from scipy import stats
 
 from humanoid_baselines.cli import main
@@ -57,13 +60,19 @@ def rows(path):
 
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
-    """The report of a sweep with awkward names, in which every run of the last variant has gone wrong."""
+    """The report of a sweep with awkward names, whose third variant falls at once and whose last has gone wrong."""
     path = tmp_path_factory.mktemp("sweep")
     make_sweep(path, ["base", MARKUP, FORMULA, "broken"], [0, 1, 2, 3])
     for variant, tilts in enumerate([(1, 2, 3, 2), (4, 6, 8, 6), (2, 2, 2, 2)]):
         for seed, tilt in enumerate(tilts):
             policy = "h1-walk" if seed or variant != 1 else "g1-walk"
-            make_run(path / f"v{variant}/seed-{seed}", policy=policy, tilt_deg=tilt, fall_rate=0.0)
+            make_run(
+                path / f"v{variant}/seed-{seed}", policy=policy, tilt_deg=tilt, swing_time=tilt, fall_rate=0.0
+            )
+    limp = onnx.load(path / "v2/seed-0/policy.onnx")
+    limp.graph.node[-1].output[0], action = "unused", limp.graph.output[0].name
+    limp.graph.node.append(onnx.helper.make_node("Sub", ["unused", "unused"], [action]))
+    onnx.save(limp, path / "v2/seed-0/policy.onnx")
     (path / "v2/seed-3/score.json").write_text('{"format": "sco')
     make_run(path / "v3/seed-0", finished=False, tilt_deg=9)
     make_run(path / "v3/seed-1", log="steps,return\n1,x\n")
@@ -282,53 +291,169 @@ def test_mistake_is_one_line(refused, words, index, cause):
     assert cause in refused("report", *words.split())
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_crosshair_is_shared_and_names_stay_text_in_a_browser(humanoid, swept):
+@pytest.fixture(scope="module")
+def chromium():
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
     from playwright.sync_api import sync_playwright
 
-    humanoid("report", make_run(Path("run")))
-    log = "".join(f"{'' if step % 2 else -step},{step},{step}\r\n" for step in range(1, 5001))
-    humanoid("report", make_run(Path("long"), f"\ufeffreturn,reward,steps\r\n{log}"))
-    alone = Path(shutil.copy("run/report/report.html", "alone.html")).resolve()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
+        yield playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
-        page, errors = browser.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
 
-        def point(selector, share):
-            panel = page.locator(selector).first
-            panel.hover(position={"x": share * panel.bounding_box()["width"], "y": 20})
 
-        page.goto(alone.as_uri())
-        assert page.locator(".hair:visible").count() == 0
-        point(".panel", 0.41)
-        assert (
-            page.eval_on_selector_all(".hair:not([hidden])", "all => all.map(h => h.style.left)")
-            == ["40%"] * 8
-        )
-        readouts = [text.split() for text in page.locator(".readout").all_inner_texts()]
-        assert readouts[0] == ["400", "steps", "0.4", "raw", "0.4", "smoothed"] and readouts[6] == [
-            "16",
-            "16.667",
-        ]
-        with page.expect_download() as download:
-            page.click("text=curves.csv")
-        assert rows(download.value.path()) == rows("run/report/curves.csv")
+@pytest.fixture
+def page(chromium):
+    page, errors = chromium.new_page(has_touch=True), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: errors.append(message.text))
+    yield page
+    page.close()
+    assert not errors
 
-        page.goto(Path("long/report/report.html").resolve().as_uri())
-        for step, returned in ((1234, "-1234"), (1235, "none"), (1236, "-1236")):  # Closer than a pixel.
-            box = page.locator(".panel").first.bounding_box()
-            page.dispatch_event(".panel", "pointermove", {"clientX": box["x"] + box["width"] * step / 5000})
-            first, second = (text.split() for text in page.locator(".readout").all_inner_texts())
-            assert (first[0], first[2], second[0]) == (f"{step:,}", str(step), returned)
 
-        page.goto((swept / "report.html").as_uri())
-        point("#traces-feet .panel", 0.1)
-        assert MARKUP in page.inner_text("h1") and MARKUP in page.inner_text("#traces-feet .readout")
-        assert (
-            page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)") == [True] * 6
-        )
-        assert not errors
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    """The report of a run with one reward term."""
+    header, *lines = LOG.splitlines()
+    log = "".join(f"{line},{-i or 'reward/slide'}\n" for i, line in enumerate([header, *lines]))
+    path = make_run(tmp_path_factory.mktemp("run"), log)
+    assert main(["report", str(path)]) == 0
+    return path / "report"
+
+
+def at(page, selector, share):
+    """A panel, and a position in it."""
+    panel = page.locator(selector).first
+    return panel, {"x": share * panel.bounding_box()["width"], "y": 20}
+
+
+def readouts(page):
+    return [text.split() for text in page.locator(".readout:visible").all_inner_texts()]
+
+
+def test_crosshair_is_shared_in_a_page_that_needs_no_other_file(page, reported, tmp_path):
+    page.goto(Path(shutil.copy(reported / "report.html", tmp_path)).as_uri())
+    assert page.locator(".hair:visible").count() == 0
+    panel, position = at(page, ".panel", 0.41)
+    panel.hover(position=position)
+    assert (
+        page.eval_on_selector_all(".hair:not([hidden])", "all => all.map(h => h.style.left)") == ["40%"] * 9
+    )
+    shown = readouts(page)
+    assert shown[0] == ["400", "steps", "0.4", "raw", "0.4", "smoothed"] and shown[6] == ["16", "16.667"]
+    with page.expect_download() as download:
+        page.click("text=curves.csv")
+    assert rows(download.value.path()) == rows(reported / "curves.csv")
+
+
+def test_a_step_is_pinned_by_click_tap_typing_and_keys(page, reported):
+    def return_and_term():
+        """The raw values. The panel of the return is the third, and the term's is in another figure."""
+        return [shown[2 * ("steps" in shown)] for shown in readouts(page)[2::6]]
+
+    page.goto((reported / "report.html").as_uri())
+    panel, position = at(page, ".panel", 0.41)
+    panel.click(position=position)
+    term, position = at(page, "#terms .panel", 0.9)
+    term.hover(position=position)
+    assert return_and_term() == ["4", "-4"]
+    term.tap(position=position)
+    assert return_and_term() == ["9", "-9"]
+    page.mouse.move(0, 0)
+    page.keyboard.press("Escape")
+    assert return_and_term() == []
+    page.reload()
+    page.keyboard.press("Tab")
+    for text, key, row in (
+        ("", "ArrowUp", 1),
+        ("", "ArrowUp", 2),
+        ("0.68k", "Enter", 7),
+        ("1,000", "ArrowDown", 9),
+    ):
+        if text:
+            page.keyboard.press("ControlOrMeta+a")
+            page.keyboard.type(text)
+        page.keyboard.press(key)
+        assert return_and_term() == [f"{row}", f"-{row}"]
+        assert page.locator("#terms input").input_value() == f"{row}00"
+    page.locator("input").first.fill("soon")
+    page.keyboard.press("Enter")
+    assert page.locator("input:invalid").count() == 1 and return_and_term() == ["9", "-9"]
+
+
+def test_crosshair_reads_each_row_of_a_long_log(page, humanoid):
+    log = "".join(f"{'' if step % 2 else -step},{step},{step}\r\n" for step in range(1, 5001))
+    humanoid("report", make_run(Path("long"), f"\ufeffreturn,reward,steps\r\n{log}"))
+    page.goto(Path("long/report/report.html").resolve().as_uri())
+    for step, returned in ((1234, "-1234"), (1235, "none"), (1236, "-1236")):  # Closer than a pixel.
+        box = page.locator(".panel").first.bounding_box()
+        page.dispatch_event(".panel", "pointermove", {"clientX": box["x"] + box["width"] * step / 5000})
+        first, second = readouts(page)
+        assert (first[0], first[2], second[0]) == (f"{step:,}", str(step), returned)
+
+
+def test_names_stay_text_in_a_browser(page, swept):
+    page.goto((swept / "report.html").as_uri())
+    panel, position = at(page, "#traces-feet .panel", 0.1)
+    panel.hover(position=position)
+    assert MARKUP in page.inner_text("h1") and MARKUP in page.inner_text("#traces-feet .readout")
+    assert page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)") == [True] * 6
+
+
+def test_sweep_prints_ratios_and_which_way_is_better_and_its_axes_hold_the_intervals(page, swept):
+    page.goto((swept / "report.html").as_uri())
+    table = page.locator("table").first
+    tilt, swing = (
+        table.locator("tr", has_text=name).locator("td").all_inner_texts() for name in ("tilt", "swing")
+    )
+    assert tilt[1:4] == ["lower", "3.00, worse\n1.61 to 5.59", "1.00\n0.522 to 1.91"]
+    assert swing[1] == "higher" and swing[2].startswith("3.00, better")
+    page.goto((swept / "ratios.svg").as_uri())
+    bar = page.locator("#intervals-tilt_deg path").first
+    panel = page.locator("g[id^=axes]:has(#intervals-tilt_deg)")
+    ticks = {
+        float(tick.text_content()): tick.evaluate("text => text.x.baseVal[0].value")
+        for tick in panel.locator("g[id^=xtick] text").all()
+    }
+    per_log = (ticks[max(ticks)] - ticks[1]) / math.log(max(ticks))
+    drawn, frame = (
+        each.evaluate("e => [e.getBBox().x, e.getBBox().x + e.getBBox().width]")
+        for each in (bar, panel.locator("path").first)
+    )
+    assert np.exp((np.array(drawn) - ticks[1]) / per_log) == pytest.approx([1.61, 5.59], rel=0.01)
+    assert frame[0] < drawn[0] and drawn[1] < frame[1]
+
+
+def test_traces_show_a_robot_that_falls_at_once(page, swept):
+    last = [row for row in rows(swept / "traces-feet.csv") if row["variant"] == f"'{FORMULA}"][-1]
+    assert float(last["seconds"]) < 3
+    page.goto((swept / "report.html").as_uri())
+    page.locator("#traces-feet input").fill(last["seconds"])
+    page.keyboard.press("Enter")
+    lines = page.locator("#traces-feet .readout").first.locator("div").all_inner_texts()
+    assert len(lines) == 3 and not any(line.startswith("none") for line in lines)
+
+
+def test_names_in_any_script_take_a_font_that_has_them(page, humanoid, tmp_path, monkeypatch, recwarn):
+    """The machine's only font is one made here, which has the first name's letter."""
+    pen, builder = TTGlyphPen(None), FontBuilder(1000)
+    builder.setupGlyphOrder([".notdef", "knee"])
+    builder.setupCharacterMap({ord("膝"): "knee"})
+    builder.setupGlyf({".notdef": pen.glyph(), "knee": pen.glyph()})
+    builder.setupHorizontalMetrics({".notdef": (1000, 0), "knee": (1000, 0)})
+    builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupNameTable({"familyName": "Knee", "styleName": "Regular", "psName": "Knee-Regular"})
+    builder.setupOS2()
+    builder.setupPost()
+    builder.save(tmp_path / "knee.ttf")
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: [str(tmp_path / "knee.ttf")])
+    for name, has_font in (("膝" * 40, True), ("무릎", False)):
+        status, _, error = humanoid("report", make_run(Path(name), f"steps,{name}\n1,2\n", algorithm="mine"))
+        pdf = Path(name, "report/curves.pdf").read_bytes()
+        assert status == 0 and (b"Knee-Regular" in pdf) == has_font == (b"LastResort" not in pdf)
+        assert error.count("\n") == error.count("No font on this machine") == (not has_font)
+        page.goto(Path(name, "report/curves.svg").resolve().as_uri())
+        assert page.locator("text", has_text=name[0]).count() == 1
+    assert not [warning for warning in recwarn if "font" in str(warning.message)]

@@ -53,7 +53,7 @@ def run(parser: Parser, words: list[str]) -> None:
             written = sweep_report(page, path, args.traces, report)
         else:
             written = run_report(page, path)
-    for problem in page.problems:
+    for problem in filter(None, [*page.problems, page.advice]):
         print(plain(problem, 300), file=sys.stderr)
     print(written)
 

@@ -16,7 +16,7 @@ def shown(value: Any) -> str:
         return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, int) or (isinstance(value, float) and abs(value) >= 99.95):
+    if isinstance(value, int) or (isinstance(value, float) and 99.95 <= abs(value) < 1e12):
         return f"{value:,.0f}"
     return (f"{value:#.3g}" if value else "0") if isinstance(value, float) else str(value)
 

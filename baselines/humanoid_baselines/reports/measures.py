@@ -25,6 +25,7 @@ MEASURES = {
     "torso_deviation": "torso deviation (rad)",
     "ankle_deviation": "ankle deviation (rad)",
 }
+HIGHER_IS_BETTER = ("score", "return", "swing_time")  # Of the others, lower is.
 
 
 def checked_score(run: Path) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from humanoid_baselines.reports.cells import Rows, as_csv, shown
 from humanoid_baselines.reports.folder import ReportFolder
 from humanoid_baselines.views.figures import new_figure, paper_style
+from humanoid_baselines.views.fonts import fonts_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +27,7 @@ class Blocks:
 
     def __init__(self) -> None:
         self.problems: list[str] = []  # Shown at the top.
+        self.advice = ""  # On the files beside the page. A browser draws the page with its own fonts.
         self._blocks: list[dict[str, Any]] = []
         self._files: dict[str, bytes] = {}
 
@@ -68,12 +70,14 @@ class Blocks:
             yield figure
             layout = figure.get_layout_engine()
             assert layout is not None
-            # Lay it out once, so that both files and the crosshair agree on where the panels are.
-            layout.execute(figure)
-            figure.set_layout_engine(None)
-            for suffix, undated in (("svg", "Date"), ("pdf", "CreationDate")):
-                figure.savefig(content := io.BytesIO(), format=suffix, metadata={undated: None})
-                self._files[f"{name}.{suffix}"] = content.getvalue()
+            with fonts_for(figure) as advice:
+                # Lay it out once, so that both files and the crosshair agree on where the panels are.
+                layout.execute(figure)
+                figure.set_layout_engine(None)
+                for suffix, undated in (("svg", "Date"), ("pdf", "CreationDate")):
+                    figure.savefig(content := io.BytesIO(), format=suffix, metadata={undated: None})
+                    self._files[f"{name}.{suffix}"] = content.getvalue()
+        self.advice = self.advice or advice
         chart = {"unit": crosshair, "panels": [_panel(axes) for axes in figure.axes]} if crosshair else None
         source = _data_url("image/svg+xml", self._files[f"{name}.svg"])
         self._add("figure", name=name, caption=caption, source=source, chart=chart)

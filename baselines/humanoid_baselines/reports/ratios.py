@@ -8,7 +8,7 @@ import numpy as np
 
 from humanoid_baselines.reports.cells import shown
 from humanoid_baselines.reports.intervals import Estimate, mean_of, ratio_of
-from humanoid_baselines.reports.measures import MEASURES, idle_score
+from humanoid_baselines.reports.measures import HIGHER_IS_BETTER, MEASURES, idle_score
 from humanoid_baselines.reports.page import Page
 from humanoid_baselines.reports.sweep_runs import Variant
 from humanoid_baselines.views.figures import COLOURS, plain
@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 
 COLUMNS = 5
 _CAPTION = (
-    "Each variant's mean over seeds, divided by the baseline's, on a logarithmic axis. Bars are 95% t-intervals "
-    "over training seeds that count the baseline's spread too; orange ones exclude 1, and wide ones run off the "
-    "panel. Ticks are single seeds; one at 0 or below is a triangle at the left edge."
+    "Each variant's mean over seeds, divided by the baseline's, on a logarithmic axis. A title's arrow points "
+    "to the better side. Bars are 95% t-intervals over training seeds that count the baseline's spread too: green "
+    "ones lie wholly on the better side of 1, and orange ones on the worse. Ticks are single seeds; one at 0 or "
+    "below is a triangle at the left edge."
 )
+_VERDICT_COLOURS = {"better": COLOURS[2], "worse": COLOURS[1], "": COLOURS[6]}
 
 
 def add_ratios(page: Page, variants: Sequence[Variant]) -> None:
@@ -45,6 +47,15 @@ def add_ratios(page: Page, variants: Sequence[Variant]) -> None:
             _draw_ratios(axes, variants, key, ratios[key])
             names = [plain(each.name, 32) for each in variants] if index % columns == 0 else []
             axes.set_yticks(range(len(names)), names)
+    page.table(
+        ["measure", "better is", *(each.name for each in others)],
+        [
+            [_without_unit(key), _better(key), *(_with_interval(key, ratio) for ratio in ratios[key])]
+            for key in drawn
+        ],
+        f"The ratios to {baseline.name}, over their 95% intervals. One is called better or worse only if its "
+        "interval excludes 1.",
+    )
     page.csv(
         "ratios",
         ["variant", "measure", "ratio", "low", "high", "seeds", "baseline_seeds"],
@@ -94,6 +105,21 @@ def add_means(page: Page, variants: Sequence[Variant]) -> None:
     page.csv("means", ["variant", "measure", "mean", "low", "high", "seeds"], stored)
 
 
+def _better(key: str) -> str:
+    return "higher" if key in HIGHER_IS_BETTER else "lower"
+
+
+def _verdict(key: str, ratio: Estimate) -> str:
+    if not (ratio.low > 1 or ratio.high < 1):
+        return ""
+    return "better" if (ratio.value > 1) == (key in HIGHER_IS_BETTER) else "worse"
+
+
+def _with_interval(key: str, ratio: Estimate) -> tuple[str, str]:
+    value = ", ".join(filter(None, [shown(ratio.value), _verdict(key, ratio)]))
+    return value, "" if math.isnan(ratio.high) else f"{shown(ratio.low)} to {shown(ratio.high)}"
+
+
 def _with_margin(mean: Estimate) -> tuple[float, str]:
     return mean.value, "" if math.isnan(mean.high) else f"± {shown(mean.high - mean.value)}"
 
@@ -108,16 +134,16 @@ def _draw_ratios(axes: "Axes", variants: Sequence[Variant], key: str, ratios: Se
     rows, seeds = np.transpose(
         [(row, x / unit) for row, each in enumerate(variants) for x in each.values(key)]
     )
-    value, low, high = np.log(np.where(np.array(ratios) > 0, ratios, np.nan)).T
+    value, low, high = np.log(np.where(np.array(ratios) > 0, np.clip(ratios, 1e-99, 1e99), np.nan)).T
     positive = np.log(seeds[seeds > 0])
-    least, most = min(positive.min(), np.nanmin([*value, -0.1])), max(positive.max(), 0.1)
-    left, right = least - 0.25 * (most - least), most + 0.25 * (most - least)
+    least, most = np.nanmin([*positive, *value, *low, -0.1]), np.nanmax([*positive, *high, 0.1])
+    left, right = least - 0.08 * (most - least), most + 0.08 * (most - least)
     stripes = np.arange(0, len(variants), 2)
     axes.hlines(stripes, left, right, color="#f1f2f4", linewidth=10, zorder=0)
     axes.axvline(0, color="#555555", linewidth=0.6)
-    colours = np.where((low > 0) | (high < 0), COLOURS[1], COLOURS[0])
+    colours = [_VERDICT_COLOURS[_verdict(key, ratio)] for ratio in ratios]
     others = np.arange(1, len(variants))
-    axes.hlines(others, low.clip(left), high.clip(max=right), color=colours, linewidth=1.6, alpha=0.55)
+    axes.hlines(others, low, high, color=colours, linewidth=1.6, alpha=0.55, gid=f"intervals-{key}")
     axes.scatter(value, others, s=12, c=colours, linewidths=0, zorder=3)
     axes.plot(positive, rows[seeds > 0], "|", color="black", markersize=6, markeredgewidth=0.5, zorder=2)
     axes.plot(
@@ -131,7 +157,8 @@ def _draw_ratios(axes: "Axes", variants: Sequence[Variant], key: str, ratios: Se
     )
     ticks = _ticks(left, right)
     axes.set_xticks(np.log(ticks), [f"{tick:g}" for tick in ticks])
-    axes.set(xlim=(left, right), ylim=(len(variants) - 0.5, -0.5), title=_without_unit(key))
+    title = f"{_without_unit(key)} →" if key in HIGHER_IS_BETTER else f"← {_without_unit(key)}"
+    axes.set(xlim=(left, right), ylim=(len(variants) - 0.5, -0.5), title=title)
     axes.spines["left"].set_visible(False)
     axes.tick_params(axis="y", length=0)
     axes.grid(False)
@@ -140,7 +167,7 @@ def _draw_ratios(axes: "Axes", variants: Sequence[Variant], key: str, ratios: Se
 def _ticks(left: float, right: float) -> list[float]:
     """1 and the roundest ratios between two logarithms that leave room for their labels."""
     ticks = [1.0]
-    rounded = [digit * 10.0**power for digit in (1, 2, 5, 3) for power in sorted(range(-6, 7), key=abs)]
+    rounded = [digit * 10.0**power for digit in (1, 2, 5, 3) for power in sorted(range(-99, 100), key=abs)]
     for tick in (*rounded, 1.5, 0.7, 1.2, 0.8, 1.1, 0.9):
         room = min(abs(math.log(tick / other)) for other in ticks)
         if left < math.log(tick) < right and room > 0.25 * (right - left):

@@ -20,7 +20,7 @@ from humanoid_envs.scoring.setting import command_scale
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-START, END = 3.0, 6.0  # s; by the start the gait has settled.
+START, END = 3.0, 6.0  # s; by the start the gait has settled. If a robot falls early, traces start at 0.
 RIVALS = 3  # Variants beside the baseline, or one for each term of a topic that has more.
 _COLOURS = ("#222222", *COLOURS)
 
@@ -81,6 +81,7 @@ def add_traces(
             f"{topic.title}: straight ahead at {topic.speed:g} m/s"
             + " times the scale of the robot" * scaled
             + "."
+            + " A cross marks a fall." * any(run.fell for run in runs.values())
         )
         with page.figure(f"traces-{key}", height, caption, crosshair="s") as figure:
             _draw(figure, runs, topic, contacts)
@@ -114,11 +115,13 @@ def _rivals(variants: Sequence[Variant], policies: Mapping[str, Any], topic: Top
 def _draw(figure: "Figure", runs: Mapping[str, Recording], topic: Topic, contacts: bool) -> None:
     heights = [1.0] * len(topic.terms) + [0.16 * len(runs)] * contacts
     grid = figure.subplots(len(heights), 2, sharex=True, height_ratios=heights)
-    handles = {}
+    handles, ends = {}, [run.seconds[-1] for run in runs.values()]
+    start = START if min(ends) >= (START + END) / 2 else 0.0
     for row, (colour, (name, run)) in enumerate(zip(_COLOURS, runs.items(), strict=False)):
-        inside = run.seconds >= START - 1e-9
+        inside = run.seconds >= start - 1e-9
         seconds, label = run.seconds[inside], name + f" (fell at {run.seconds[-1]:.1f} s)" * run.fell
         style = {"color": colour, "label": plain(name), "linewidth": 0.9, "zorder": 3 - row / 10}
+        style |= {"marker": "x" * run.fell, "markevery": [-1], "markersize": 4, "clip_on": False}
         for (left, right), term in zip(grid, topic.terms, strict=False):
             side, values = next(iter(QUANTITIES[term].lines(run.state).items()))
             (handles[label],) = left.plot(seconds, run.terms[term][inside] / CONTROL_DT, **style)
@@ -129,5 +132,5 @@ def _draw(figure: "Figure", runs: Mapping[str, Recording], topic: Topic, contact
             draw_contacts(grid[-1, foot], seconds, run.state.foot_down[inside, foot], row, colour)
             grid[-1, foot].set(title=f"{side} foot on the floor", yticks=[], ylim=(len(runs) - 0.4, -0.6))
     for axes in grid[-1]:
-        axes.set(xlabel="time (s)", xlim=(START, END))
+        axes.set(xlabel="time (s)", xlim=(start, max(ends)))
     legend_below(figure, handles)

@@ -1,10 +1,13 @@
 """Making and saving matplotlib figures, which is imported only when one is wanted."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from unicodedata import east_asian_width
 
+from humanoid_baselines.views.fonts import fonts_for
 from humanoid_envs.errors import InputError, require_extra
 from humanoid_envs.files import atomic
 
@@ -61,8 +64,10 @@ def new_figure(width: float, height: float) -> "Figure":
 def save_figure(figure: "Figure", path: Path, dpi: int = 110) -> None:
     """Write a figure, atomically."""
     check_figure_path(path)
-    with atomic(path) as temporary:
+    with atomic(path) as temporary, fonts_for(figure) as advice:
         figure.savefig(temporary, dpi=dpi)
+    if advice and path.suffix.lower() != ".svg":
+        print(advice, file=sys.stderr)
 
 
 def paper_style() -> AbstractContextManager:
@@ -76,11 +81,17 @@ def paper_style() -> AbstractContextManager:
 def plain(name: str, limit: int = 40) -> str:
     """A user's name as a label: one line, without the control characters that SVG forbids, and not too long."""
     text = "".join(letter if letter.isprintable() else " " for letter in name)
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"
+    kept = max(limit * len(text) // max(_width(text), 1) // 2, 2)
+    return text if _width(text) <= limit else f"{text[:kept]}…{text[1 - kept :]}"
+
+
+def _width(text: str) -> int:
+    """In Latin letters, of which a Chinese one is as wide as two."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def legend_below(figure: "Figure", handles: Mapping[str, Any]) -> None:
     """One legend for all the panels, in as many columns as its longest name allows."""
     labels = [plain(name) for name in handles]
-    columns = min(len(labels), 120 // (max(map(len, labels)) + 6))
+    columns = min(len(labels), 120 // (max(map(_width, labels)) + 6))
     figure.legend(list(handles.values()), labels, loc="outside lower center", ncols=columns)

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from humanoid_agents.navigation import Plan
-from humanoid_baselines.views.figures import SUFFIXES
+from humanoid_baselines.views.figures import SUFFIXES, save_figure
 from humanoid_envs.errors import InputError, require_extra, unknown
-from humanoid_envs.files import atomic
 from humanoid_envs.houses import ROBOT_RADIUS, Floor, House, floor_of
 
 if TYPE_CHECKING:
@@ -37,9 +36,7 @@ def save_house_plan(
 ) -> None:
     """Write `house_plan` as PNG, SVG or PDF, by the path's suffix."""
     check_plan_path(Path(path))
-    figure = house_plan(house, plan, track)
-    with atomic(Path(path)) as temporary:
-        figure.savefig(temporary)
+    save_figure(house_plan(house, plan, track), Path(path), dpi=130)
 
 
 def check_plan_path(path: Path) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from humanoid_baselines.views.figures import new_figure, paper_style
+from humanoid_baselines.views.fonts import fonts_for
 from humanoid_baselines.views.recording import Recording, qpos_of
 from humanoid_baselines.views.walk import STEPS_A_FRAME, walk_frame
 from humanoid_envs.physics.snapshot import Snapshot
@@ -62,7 +63,8 @@ def _page(draw: Callable[["Figure"], None], start: float, end: float, height: in
         draw(figure)
         figure.axes[0].set_xlim(start, end)
         canvas = FigureCanvasAgg(figure)
-        canvas.draw()
+        with fonts_for(figure):
+            canvas.draw()
     pixels = np.array(canvas.buffer_rgba())[..., :3]
     extents = [np.rint(axes.bbox.extents).astype(int) for axes in figure.axes]
     boxes = [(x0, len(pixels) - y1, x1, len(pixels) - y0) for x0, y0, x1, y1 in extents]
