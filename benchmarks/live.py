@@ -81,7 +81,7 @@ class Tab:
     figures: Callable[[], dict[str, str]]
 
     def number(self, name: str) -> float:
-        return float(self.until(lambda: self.figures().get(name)).replace(",", ""))
+        return float(self.until(lambda: self.figures().get(name)).replace(",", "").split()[0])
 
     def sees(self, headline: str) -> None:
         self.until(lambda: self.figures().get("headline", "").startswith(headline))
@@ -167,6 +167,12 @@ class BrowserTab(Tab):
 
     def tick(self, label: str, on: bool) -> None:
         self.page.get_by_label(label, exact=True).set_checked(on, force=True)
+
+    def type(self, label: str, text: str) -> None:
+        """Key by key, over what is in a slider's field."""
+        row = self.page.get_by_text(label, exact=True).last.locator("../../..")
+        row.locator("input").click(force=True, click_count=3)
+        self.page.keyboard.type(text, delay=80)
 
     def figures(self) -> dict[str, str]:
         script = "[...document.querySelectorAll('[data-figure]')].map(e => [e.dataset.figure, e.textContent])"

@@ -4,6 +4,7 @@ import runpy
 import shutil
 import signal
 import socket
+import threading
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +13,9 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
+from humanoid_baselines.live.h1 import H1Scene
+from humanoid_baselines.live.page import Page
+from humanoid_baselines.live.server import serving, url
 from humanoid_envs import load_weights
 from humanoid_envs.archive import read_arrays, write_arrays
 
@@ -24,6 +28,7 @@ rooms:
   den: [[2, 0], [4, 0], [4, 2], [2, 2]]
   attic: [[4, 0], [9, 0], [9, 2], [4, 2]]
   <b>vault: [[0, 2], [2, 2], [2, 4], [0, 4]]
+  thelongestroomnamethatanyonehasevertypedin: [[2, 2], [4, 2], [4, 4], [2, 4]]
 doors:
   - {at: [2, 1], width: 1.3}
   - {at: [4, 1], width: 1.3}
@@ -52,8 +57,8 @@ def says(tab, text):
     tab.until(lambda: text in tab.text())
 
 
-def goes_on(tab):
-    steps = tab.number("steps")
+def goes_on(tab, more=0):
+    steps = tab.number("steps") + more
     tab.until(lambda: tab.number("steps") > steps)
 
 
@@ -194,26 +199,108 @@ def test_an_unreachable_room_is_refused_and_the_goal_can_change_on_the_way(tab):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on the PATH")
-def test_in_a_browser_the_g1_relearns_on_ice_and_the_h1_walks_to_a_room(served, tab):
-    tab.tick("House", "flat.yaml")
-    with clients.chromium(800, 420) as page:
-        browser = clients.BrowserTab(page, served.url)
+class TestInABrowser:
+    """One page for all of them, whose 3D view is narrow: it is drawn in software."""
+
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def browser(served):
+        with clients.chromium(700, 600) as page:
+            browser = clients.BrowserTab(page, served.url)
+            yield browser
+        hosts = {urlsplit(asked.removeprefix("blob:")).hostname for asked in browser.requests}
+        assert hosts == {"127.0.0.1"} and browser.errors == []
+
+    def test_the_g1_relearns_on_ice(self, tab, browser):
         browser.click("Back to the pretrained agent")
         browser.click("Ice")
         browser.sees("Ice: learning to walk")
+        browser.page.get_by_text("Tick Max speed").wait_for()
         steps = browser.number("steps")
         browser.tick("Max speed", True)
-        page.reload()
+        browser.page.reload()
         browser.sees("Ice: walking again")
+        browser.tick("Max speed", False)
         assert browser.number("falls") > 2 and browser.number("steps") > steps
 
+    def test_the_headline_says_what_the_g1_does_now_and_which_agent_it_is(self, served, tab, browser):
+        browser.tick("Learning", False)
+        browser.click("Back to the pretrained agent")
+        browser.page.get_by_text("Started from the pretrained agent").wait_for()
+        browser.click("Ice")
+        browser.sees("Ice: falling, not learning")
+        assert not browser.page.get_by_text("Tick Max speed").count()
+
+        def slips_and_falls_on_the_normal_floor():
+            for condition, steps in (("Ice", 20), ("Normal", 50)):
+                tab.click(condition)
+                tab.sees(condition)
+                goes_on(tab, steps)
+            return tab.number("falls")
+
+        tab.until(slips_and_falls_on_the_normal_floor)
+        browser.sees("Normal: on its feet")
+        tab.tick("Go on from", name := saved(served)[-1].name)
+        browser.page.get_by_text(f"Started from {name}").wait_for()
+
+    def test_typed_commands_keep_their_sign_and_their_limits(self, tab, browser):
+        browser.click("H1")
+        for label, text, figure, told in (
+            ("Turn, rad/s", "0.3", "turn, rad/s", "0.3"),
+            ("Turn, rad/s", "-0.8", "turn, rad/s", "-0.8"),
+            ("Speed, m/s", "0,25", "speed, m/s", "0.25"),
+            ("Speed, m/s", "9", "speed, m/s", "1.5"),
+        ):
+            browser.type(label, text)
+            browser.until(lambda: browser.figures().get(figure, "").endswith(f" of {told}"))  # noqa: B023
+        browser.page.get_by_text("Speed, m/s takes a number from 0 to 1.5, so it is 1.5.").wait_for()
+        browser.page.get_by_role("slider").first.press("Home")
+        browser.until(lambda: browser.figures()["speed, m/s"].endswith(" of 0"))
+        assert browser.page.locator(".mantine-TextInput-input:visible").first.input_value() == "0"
+
+    def test_falls_are_each_policys_own(self, tab, browser):
+        browser.click("H1")
+        browser.type("Shove, m/s", "4")
+        tab.until(lambda: tab.control("Shove, m/s")["value"] == 4)
+        browser.click("back")
+        browser.until(lambda: browser.number("falls") > 0)
+        browser.click("h1-smooth")
+        browser.sees("h1-smooth")
+        assert browser.number("falls") == 0
+
+    def test_house_buttons_keep_apart_and_in_the_panel_and_the_h1_walks_to_a_room(self, tab, browser):
+        tab.tick("House", "flat.yaml")
         browser.click("House")
+        browser.sees("Pick a room")
+        page = browser.page
+        house, room, longest, scene = (
+            page.get_by_role("button", name=name).bounding_box()
+            for name in ("generated", "hall", "thelongest", "✓ House")
+        )
+        lines = [line.bounding_box()["y"] for line in page.locator(".mantine-Divider-root:visible").all()]
+        assert any(house["y"] + house["height"] < y < room["y"] for y in lines)
+        assert longest["x"] + longest["width"] <= scene["x"] + scene["width"] + 1 < 310
         browser.click("den")
         browser.sees("Arrived: den")
         x, y, _ = tab.nodes["/world/body_1"]["position"]
         assert 2 < x < 4 and 0 < y < 2
-    hosts = {urlsplit(url.removeprefix("blob:")).netloc for url in browser.requests}
-    assert hosts == {urlsplit(served.url).netloc} and browser.errors == []
+
+    def test_while_its_first_step_compiles_the_h1_stands_and_the_page_says_so(self, browser, monkeypatch):
+        stop = threading.Event()
+        monkeypatch.setattr(H1Scene, "_advance", lambda _: stop.wait())
+        with serving("127.0.0.1", 0) as server, closing(clients.SocketTab(url(server))) as tab:
+            page = Page(server)
+            page.add("H1", H1Scene, 0, None)
+            page.show("H1")
+            (loop := threading.Thread(target=page.run, args=[stop])).start()
+            try:
+                browser.page.goto(url(server))
+                browser.sees("h1-walk: starting")
+                heights = [tab.nodes[f"/world/body_{body}"]["position"][2] for body in (1, 6)]
+            finally:
+                stop.set()
+                loop.join()
+        assert heights[0] > 0.9 and heights[1] < 0.2  # The pelvis, and a foot.
 
 
 def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there_and_saves_on_hangup(tmp_path):
@@ -272,6 +359,7 @@ def test_bad_options_are_refused(refused, tmp_path):
         ("--weights", "h1-walk"): "not the weights of a G1",
         ("--weights", "nan.safetensors"): "NaN",
         ("--house", "palace"): "Unknown house",
+        ("--policy", "g1-walk"): "follows commands",
         ("--walker", "g1-walk"): "made for G1Continual-v0",
     }.items():
         assert cause in refused("live", "--port", 0, *words)

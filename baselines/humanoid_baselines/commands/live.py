@@ -21,6 +21,10 @@ def run(parser: Parser, words: list[str]) -> int:
     add("--host", default="127.0.0.1", help="whoever reaches it controls the page (default: 127.0.0.1)")
     add("--out", type=Path, default=Path("runs/live"), help="the folder of saved agents (default: runs/live)")
     add("--weights", help="start the G1 from a saved agent or a run folder (default: g1-walk)")
+    add(
+        "--policy",
+        help="start in the H1 scene, with this walker: a shipped name, a run folder or an .onnx file",
+    )
     add("--house", help="start in this house: a shipped name or a house file")
     add("--walker", help="the policy that walks in the house: a shipped name, a run folder or an .onnx file")
     add("--seed", type=seed, default=0, help="(default: 0)")
@@ -37,9 +41,9 @@ def run(parser: Parser, words: list[str]) -> int:
 
         page = Page(server)
         g1 = page.add("G1", G1Scene, saves, args.seed, args.weights)
-        page.add("H1", H1Scene, args.seed)
+        page.add("H1", H1Scene, args.seed, args.policy)
         page.add("House", HouseScene, args.seed, args.house, args.walker)
-        page.show("G1")
+        page.show("H1" if args.policy else "G1")
         try:
             with stop_requests() as stop:
                 print(f"Open {url(server)} in a browser. Ctrl-C saves the G1 agent and stops.", flush=True)

@@ -26,7 +26,7 @@ def figures(headline: str, colour: str, values: Mapping[str, str]) -> str:
     )
     return (
         '<div style="margin:2px 10px 10px;padding:8px 10px;border-radius:6px;background:#f3f5f8;'
-        'font-variant-numeric:tabular-nums">'
+        'font-variant-numeric:tabular-nums;overflow-wrap:anywhere">'
         f'<div data-figure="headline" style="font-size:15px;font-weight:600;color:{colour}">{escape(headline)}</div>'
         f'<div style="display:grid;grid-template-columns:4fr 4fr 3fr;gap:4px;margin-top:4px">{cells}</div></div>'
     )
@@ -83,9 +83,8 @@ def legend(colours: Mapping[str, str]) -> str:
         f"{escape(name)}</span>"
         for name, colour in colours.items()
     )
-    return (
-        f'<div style="display:flex;justify-content:center;gap:6px;font-size:11px;color:{GREY}">{keys}</div>'
-    )
+    style = f"display:flex;flex-wrap:wrap;justify-content:center;gap:6px;font-size:11px;color:{GREY}"
+    return f'<div style="{style}">{keys}</div>'
 
 
 def _chart(title: str, value: str, height: int, parts: Sequence[str]) -> str:

@@ -27,6 +27,7 @@ from humanoid_envs.scoring.continual import GOOD_IN_WINDOW, WINDOW
 from humanoid_envs.scoring.lifetime import Frozen, Lifetime
 
 PLOT_SECONDS = 40
+STEADY_SECONDS = 5  # A robot that has kept its feet for so long is no longer falling.
 SLOTS = round(PLOT_SECONDS / REPORT_SECONDS)
 ICONS = {
     "normal": "walk",
@@ -39,6 +40,8 @@ ICONS = {
 }
 CHOSEN, OTHER, PLAIN = (23, 80, 172), (216, 228, 246), (236, 238, 241)  # Colours of buttons.
 NO_FILE, FILES_LISTED = "a saved agent…", 50
+
+HINT = "Learning takes many falls. Tick Max speed to get through them."
 
 
 class Sample(NamedTuple):
@@ -61,7 +64,7 @@ class G1Scene:
         self._env = self._life.env.unwrapped
         self.learner = self._life.learner = self._new_learner(weights)
         self.hurries, self._learning, self._unsaved = False, True, False
-        self.steps = self._falls = self._episode_steps = 0
+        self.steps = self._falls = self._episode_steps = self._fell_at = 0
         self._good: deque[bool] = deque(maxlen=WINDOW)  # The latest episodes in this condition.
         self._ended: deque[int] = deque(maxlen=10_000)  # Lengths of episodes since the last sample.
         self._length, self._updates, self._td_error, self._push = 0.0, 0, 0.0, 0.0
@@ -86,15 +89,15 @@ class G1Scene:
         controls.on_click(gui.add_button("Back to the pretrained agent", color=PLAIN), self.replace_learner)
         self._files: Any = gui.add_dropdown("Go on from", self._file_names())
         controls.on_value(self._files, self._file_chosen)
+        self._hint = gui.add_html(charts.note(HINT), visible=False)
 
-    def set_condition(self, name: str) -> str | None:
+    def set_condition(self, name: str) -> None:
         if name == self._env.condition.name:
-            return None
+            return
         self._env.set_condition(name)
         self._count_afresh()
         for key, button in self._buttons.items():
             button.color = CHOSEN if key == name else OTHER
-        return None if self.hurries else "Learning takes many falls. Tick Max speed to get through them."
 
     def set_learning(self, on: bool) -> None:
         self._learning = on
@@ -160,12 +163,18 @@ class G1Scene:
         self._updates, self._td_error, self._push = 0, 0.0, 0.0
 
     def status(self, rate: float) -> str:
-        if not self._falls:
+        falling = self._falls > 0 and (self.steps - self._fell_at) * CONTROL_DT < STEADY_SECONDS
+        self._hint.visible = falling and self._learning and not self.hurries
+        if not self.steps:
+            doing, colour = "starting…", charts.GREY
+        elif not self._falls:
             doing, colour = "walking", charts.BLUE
         elif len(self._good) == WINDOW and sum(self._good) >= GOOD_IN_WINDOW:
             doing, colour = "walking again", charts.GREEN
-        else:
+        elif falling:
             doing, colour = "learning to walk" if self._learning else "falling, not learning", charts.RED
+        else:
+            doing, colour = "on its feet", charts.BLUE
         values = {"steps": f"{self.steps:,}", "steps a second": f"{rate:,.0f}", "falls": f"{self._falls:,}"}
         headline = f"{spoken(self._env.condition.name).capitalize()}: {doing}"
         return charts.figures(headline, colour, values) + charts.note(f"Started from {self._agent}.")
@@ -182,7 +191,8 @@ class G1Scene:
     def _next_episode(self) -> None:
         for episode in self._life.episodes:
             self._ended.append(int(episode["steps"]))
-            self._falls += bool(episode["fell"])
+            if episode["fell"]:
+                self._falls, self._fell_at = self._falls + 1, self.steps
             self._good.append(bool(episode["good"]))
         self._episode = self._life.episode()
 

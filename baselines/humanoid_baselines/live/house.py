@@ -12,6 +12,7 @@ from humanoid_agents.navigation import Navigator, Plan
 from humanoid_baselines.live import charts
 from humanoid_baselines.live.controls import Choice, Controls, spoken
 from humanoid_baselines.live.stage import Pose, Stage, rgb
+from humanoid_baselines.views.figures import plain
 from humanoid_baselines.views.house_walk import GOAL, ROUTE, HouseWalk
 from humanoid_envs.errors import InputError
 from humanoid_envs.houses import TIERS, House, generate_house, load_house, shipped_houses
@@ -151,7 +152,10 @@ class HouseScene:
         middles = [shapely.Polygon(corners).representative_point() for corners in house.rooms.values()]
         self._labels = [
             self._stage.scene.add_label(
-                f"/world/house/room_{k}", spoken(room), position=(at.x, at.y, 0.05), anchor="center-center"
+                f"/world/house/room_{k}",
+                plain(spoken(room), 18),
+                position=(at.x, at.y, 0.05),
+                anchor="center-center",
             )
             for k, (room, at) in enumerate(zip(house.rooms, middles, strict=True))
         ]

@@ -1,4 +1,4 @@
-"""MuJoCo's simple shapes as triangles."""
+"""MuJoCo's shapes as triangles."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -20,7 +20,11 @@ def geom_mesh(model: mujoco.MjModel, geom: int) -> Mesh:
     """A geom in its body's frame."""
     kind, size, shapes = model.geom_type[geom], model.geom_size[geom], mujoco.mjtGeom
     radius, half = size[:2]
-    if kind == shapes.mjGEOM_BOX:
+    if kind == shapes.mjGEOM_MESH:
+        mesh = model.geom_dataid[geom]
+        vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
+        faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+    elif kind == shapes.mjGEOM_BOX:
         vertices, faces = _CUBE[0] * size, _CUBE[1]
     elif kind == shapes.mjGEOM_CYLINDER:  # Rims come twice, so that their edges are shaded sharp.
         vertices, faces = _turned([(0, -half), *[(radius, -half)] * 2, *[(radius, half)] * 2, (0, half)])

@@ -59,7 +59,7 @@ class Page:
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set."""
-        self.stage.dress(self.scene.snapshot())
+        self._set_stage()
         frame_at = report_at = time.perf_counter()
         while not stop.is_set():
             with self._server.atomic():
@@ -67,8 +67,7 @@ class Page:
                 for click in clicks:
                     self._carry_out(click)
                 if clicks:
-                    self.stage.dress(self.scene.snapshot())
-                    self._report()
+                    self._set_stage()
             hurries = self.scene.hurries and not self._stuck
             self._advance(until=time.perf_counter() + HURRIED_FRAME_SECONDS * hurries)
             with self._server.atomic():
@@ -82,6 +81,12 @@ class Page:
             now = time.perf_counter()
             frame_at = now if hurries else max(frame_at + CONTROL_DT, now - MAX_LAG)
             time.sleep(max(frame_at - now, 0))
+
+    def _set_stage(self) -> None:
+        """Show the model, posed, and its status at once: a first step may take seconds to compile."""
+        self.stage.dress(self.scene.snapshot())
+        self.scene.draw()
+        self._report()
 
     def _advance(self, until: float) -> None:
         """One step, and more while there is time and no click waits."""

@@ -47,7 +47,9 @@ class Stage:
         self._marks: viser.FrameHandle | None = None
         self._centre, self._follows = np.zeros(2), True
 
-    def aim(self, eye: Sequence[float], height: float, centre: Sequence[float] | None = None) -> None:
+    def aim(
+        self, eye: Sequence[float] | np.ndarray, height: float, centre: Sequence[float] | None = None
+    ) -> None:
         """Look from `eye` at a `height` above the robot, or above a `centre` that stays put."""
         self._follows = centre is None
         self._centre = self._centre if centre is None else np.array(centre, float)
