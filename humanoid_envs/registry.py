@@ -61,6 +61,9 @@ TASKS = {
         "The same, with delays, shoves and uncertain physics",
         ROBUST,
     ),
+    "H1Rough-v0": Entry(
+        "humanoid_envs.tasks.rough:RoughTask", 1000, "An H1 crosses stairs, blocks and slopes"
+    ),
     "G1Continual-v0": Entry(
         "humanoid_envs.tasks.continual:ContinualTask", 1000, "A G1 walks forward while its world changes"
     ),
@@ -105,7 +108,7 @@ def find(env_id: str) -> Entry:
 
 
 def with_options(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    """Options with others laid over them. Tables of terms and `commands` are merged, and the rest replaced."""
+    """Options with others laid over them. Tables of terms or of settings are merged, and the rest replaced."""
     from humanoid_envs.locomotion.tables import overlay
 
     merged = {**below, **above}
@@ -113,7 +116,7 @@ def with_options(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str
         if isinstance(below[key], Mapping) and isinstance(above[key], Mapping):
             if key in TABLES:
                 merged[key] = overlay(below[key], above[key])
-            elif key == "commands":
+            elif key in ("commands", "curriculum"):
                 merged[key] = {**below[key], **above[key]}
     return merged
 

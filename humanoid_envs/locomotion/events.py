@@ -12,7 +12,12 @@ from humanoid_envs.locomotion.world import World
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Arrays, prefixed, restore, section
 
-KEEP_THE_MODEL = ("push", "start", "command")  # Built-in events after which there is nothing to undo.
+KEEP_THE_MODEL = (
+    "push",
+    "terrain",
+    "start",
+    "command",
+)  # Built-in events after which there is nothing to undo.
 
 
 class Events(Table):

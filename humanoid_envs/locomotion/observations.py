@@ -12,6 +12,7 @@ from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.calls import Call, Table
 from humanoid_envs.locomotion.mirrors import Mirror, joined, mirror_of
 from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.locomotion.scan import HeightScan, Scan, height_scan
 from humanoid_envs.locomotion.state import JOINT_FIELDS, State
 from humanoid_envs.locomotion.streams import draw
 from humanoid_envs.locomotion.tables import ObservationTerm
@@ -64,7 +65,7 @@ FEET = {
     name: replace(_field(name, 0.0, "feet", "world", unit), critic_only=True)
     for name, unit in (("foot_down", "1"), ("air_time", "s"), ("contact_time", "s"), ("foot_height", "m"))
 }
-BUILT_IN = BODY | gait_clock(0.8) | FEET
+BUILT_IN = BODY | gait_clock(0.8) | height_scan() | FEET
 
 # Sources from 0 up are in the record, and ~k is column k of `extra`.
 _COLUMN = np.dtype([("source", "i8"), ("noise", "f8")])
@@ -97,6 +98,7 @@ class Observations(Table):
             raise InputError("The observation has no terms left.")
         super().__init__({name: terms[name] for name in dict.fromkeys([*seen, *terms])}, robots)
         self.history, self.has_critic = history, critic
+        self.scan: Scan | None = None  # The grid of the term "height_scan".
         self._in_python: list[tuple[Call, tuple[int, ...], slice]] = []
         sources = {name: self._sources(name, name in seen or critic) for name in self.names}
         self.sizes = {name: len(true) for name, (true, _) in sources.items()}
@@ -118,6 +120,9 @@ class Observations(Table):
         field = call.function
         if isinstance(field, GaitClock):
             robots.run_gait_clock(float(call.params["period"]))
+        if isinstance(field, HeightScan):
+            scan = Scan.parse(call.params, call.label)
+            call.params, self.scan = scan.model_dump(), scan if name == field.name else self.scan
         if isinstance(field, Field) and robots.state[field.name].dtype == np.float64:
             entries = (
                 robots.driven if field.name in JOINT_FIELDS else np.arange(robots.state[field.name][0].size)
@@ -185,11 +190,15 @@ class Observations(Table):
         return maps | {"action": mirror_of("The action", "joints", len(self.robots.driven), self.robots)}
 
     def mirror(self, name: str) -> Mirror:
-        return mirror_of(self.calls[name].label, self.terms[name].mirror, self.sizes[name], self.robots)
+        call, rule = self.calls[name], self.terms[name].mirror
+        return mirror_of(
+            call.label, rule(**call.params) if callable(rule) else rule, self.sizes[name], self.robots
+        )
 
     def describe(self) -> dict[str, Any]:
         """What a policy file records of what it observes and drives."""
         robot, terms = self.robots.robot, {name: self.terms[name] for name in self.layout}
+        scan = self.scan.model_dump(mode="json") if self.scan and "height_scan" in terms else None
         return {
             "robot": robot.name,
             "joint_names": list(robot.joint_names),
@@ -201,6 +210,7 @@ class Observations(Table):
             },
             "history": self.history,
             "gait_period": self.robots.gait_period if "gait_clock" in terms else None,
+            **({"height_scan": scan | {"noise": terms["height_scan"].noise}} if scan else {}),
             "default_pose": robot.default_pose.tolist(),
             "kp": robot.kp.tolist(),
             "kd": robot.kd.tolist(),

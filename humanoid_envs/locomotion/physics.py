@@ -43,7 +43,7 @@ class _Watched:
 class Physics(Stateful):
     """`physics[name]` is a live array, robots first: a field of MjModel, "opt.<field>", or an input of MjData.
 
-    In a house, the fields of geoms leave out the walls.
+    In a house and on terrain, the fields of geoms leave out the boxes.
     What an event writes lasts until that robot's episode ends. What a script writes to the model stays.
     """
 

@@ -117,8 +117,8 @@ class Rewards(Table):
 
 
 def _check_can_fire(table: Table, name: str) -> None:
-    call = table.calls[name]
-    if call.function is undesired_contacts and table.robots.simulator.scene.collisions == "feet":
+    call, scene = table.calls[name], table.robots.simulator.scene
+    if call.function is undesired_contacts and scene.collisions == "feet" and not scene.terrain:
         raise InputError(
             f'{call.label} cannot fire, as only the feet and the trunk touch the floor: add collisions="floor".'
         )

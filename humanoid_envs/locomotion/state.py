@@ -110,6 +110,8 @@ def _leg(robot: Robot, side: int) -> np.ndarray:
 class State:
     """A batch's records as named, read-only arrays, robots first. They are live: copy what you keep."""
 
+    ground: Any = None  # On terrain, the `Ground`.
+
     def __init__(self, records: np.ndarray, robot: Robot, padded: np.ndarray | None = None) -> None:
         self.records, self.robot = records, robot
         self.padded = records if padded is None else padded  # What kernels are compiled for already.

@@ -63,8 +63,8 @@ class ObservationTerm(Term):
     """Part of an observation: `function(state, **params)`, of shape (robots,) or (robots, n).
 
     `noise` is uniform, plus or minus so much. `mirror` makes its left-right image: a sign for all entries or
-    for each, "feet" to swap two halves, "joints", or (source indices, signs). A policy file records `frame`
-    and `unit`.
+    for each, "feet" to swap two halves, "joints", or (source indices, signs); or a function of the params
+    that returns one of these. A policy file records `frame` and `unit`.
     """
 
     KIND = "observation"

@@ -231,14 +231,14 @@ def turn_error(robot: np.void) -> float:
 @Compiled
 def gait_contact(robot: np.void, period: float) -> float:
     """The fraction of the feet that are up or down as a stride of `period` s has them, less a half."""
-    left, right = _swing(robot, period)
+    left, right = swing(robot, period)
     return 0.5 * ((left > 0) != robot["foot_down"][0]) + 0.5 * ((right > 0) != robot["foot_down"][1]) - 0.5
 
 
 @Compiled
 def gait_height(robot: np.void, period: float, height: float) -> float:
     """1 with the feet where a stride that lifts them `height` m has them, down to 0 if they are that far off."""
-    left, right = _swing(robot, period)
+    left, right = swing(robot, period)
     off = abs(robot["foot_height"][0] / height - left) + abs(robot["foot_height"][1] / height - right)
     return 1 - min(off, 1.0)
 
@@ -295,7 +295,7 @@ def _values(state: np.ndarray, calls: np.ndarray) -> np.ndarray:
 
 
 @kernel(inline="always")
-def _swing(robot: np.void, period: float) -> tuple[float, float]:
+def swing(robot: np.void, period: float) -> tuple[float, float]:
     """How far up a stride has each foot now, from 0 to 1. Both are down for a moment, and when told to stand."""
     command = robot["command"]
     moving = command[0] ** 2 + command[1] ** 2 + command[2] ** 2 > MOVING**2

@@ -21,6 +21,10 @@ class BackendConfig(Config):
             if self.device not in (None, "cpu"):
                 raise InputError(f'The device {self.device!r} needs backend="warp".')
             return Simulator(scene, num_envs, threads)
+        if scene.terrain:
+            raise InputError(
+                'Terrain runs on backend="cpu" only: the boxes under each robot are laid on the CPU at every step.'
+            )
         if scene.obstacles:
             raise InputError('The house envs run on backend="cpu" only.')
         require_extra("gpu", "mujoco_warp")

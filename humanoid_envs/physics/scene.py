@@ -12,6 +12,11 @@ SUBSTEPS = 4
 CONTROL_DT = TIMESTEP * SUBSTEPS
 
 FLOOR, OBSTACLE, SELF = 1, 2, 4  # Collision bits.
+PARTS = (
+    2**31 - 8
+)  # The other bits. On terrain each geom has one, so that a box is tested only against those near it.
+PARKED = -1000.0  # m; the height of geoms that are not in use.
+EDGE = 0.85  # Of a sole's radius. Its edges are a little thinner, so that on level ground it stands on its spheres.
 FOOT_FORCE, FOOT_POS, FOOT_VEL, SOLE_POS = 0, 6, 12, 18  # Offsets in `sensordata`. The touches come next.
 _FOUND, _FORCE = 1, 2  # What a contact sensor reports.
 _NET_FORCE = 3  # How it combines contacts.
@@ -25,6 +30,9 @@ class Scene:
     friction: float
     collisions: str = "feet"  # And the trunk touch the floor; "floor": every link; "self": each other too.
     obstacles: int = 0  # Boxes, solid to the whole body, for the task to place.
+    terrain: bool = (
+        False  # The obstacles are the ground instead. The shins and the soles' edges touch it too.
+    )
 
     def spec(self, looks: bool = False) -> mujoco.MjSpec:
         """The scene, uncompiled. Geoms that are only drawn cost time, so they are kept only for `looks`."""
@@ -38,11 +46,17 @@ class Scene:
         for geom in list(spec.geoms):
             role = geom.classname.name
             on_floor = role in ("sole", "trunk") or (role == "limb" and self.collisions != "feet")
-            geom.contype = FLOOR * on_floor + OBSTACLE * (role != "look" and self.obstacles > 0)
+            on_floor |= self.terrain and geom.name.endswith("_shin")
+            walled = role != "look" and self.obstacles > 0 and not self.terrain
+            geom.contype = FLOOR * on_floor + OBSTACLE * walled
             if not geom.contype and not (looks and role == "look"):
                 spec.delete(geom)
         if self.collisions == "self":
             self._let_links_touch(spec)
+        if self.terrain:
+            self._add_edges(spec)
+            for k, geom in enumerate(geom for geom in spec.geoms if geom.contype & FLOOR):
+                geom.contype |= 8 << k % PARTS.bit_count()
         self._add_world(spec)
         self._add_sensors(spec)
         return spec
@@ -85,17 +99,34 @@ class Scene:
         for first, second in sorted(pairs):
             spec.add_exclude(bodyname1=first, bodyname2=second)
 
+    def _add_edges(self, spec: mujoco.MjSpec) -> None:
+        """Capsules round each sole and across it, so that a step's edge cannot pass between its spheres."""
+        for foot, soles in zip(self.robot.feet, self.robot.soles, strict=True):
+            corners = np.unique([spec.geom(name).pos for name in soles], axis=0)
+            centred, count = corners - corners.mean(axis=0), len(corners)
+            ring = corners[np.argsort(np.arctan2(*np.linalg.svd(centred)[2][:2] @ centred.T))]
+            pairs = {tuple(sorted((k, (k + step) % count))) for k in range(count) for step in (1, count // 2)}
+            for one, other in sorted(pairs - {(0, 0)}):
+                spec.body(foot).add_geom(
+                    name=f"{foot}/edge_{one}_{other}",
+                    type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+                    fromto=[*ring[one], *ring[other]],
+                    size=[EDGE * spec.geom(soles[0]).size[0], 0, 0],
+                    contype=FLOOR,
+                )
+
     def _add_world(self, spec: mujoco.MjSpec) -> None:
         # Priority makes the floor's friction count: MuJoCo would otherwise take the larger of two geoms'.
+        surface = {"friction": [self.friction, 0, 0], "priority": 1}
         spec.worldbody.add_geom(
             name="floor",
             type=mujoco.mjtGeom.mjGEOM_PLANE,
             size=[0, 0, 1],
-            friction=[self.friction, 0, 0],
-            priority=1,
+            pos=[0, 0, PARKED * self.terrain],  # There it only holds the ground's friction and the like.
             contype=0,
-            conaffinity=FLOOR,
+            conaffinity=0 if self.terrain else FLOOR,
             group=0,
+            **surface,
         )
         if self.obstacles:
             body = spec.worldbody.add_body(name="obstacles")
@@ -108,8 +139,9 @@ class Scene:
                     quat=[0.8, 0, 0, 0.6],  # A geom aligned with its body would be compiled as fixed so.
                     mass=0,  # Lights follow the world's centre of mass, which should be the robot's.
                     contype=0,
-                    conaffinity=OBSTACLE,
+                    conaffinity=PARTS if self.terrain else OBSTACLE,
                     group=0,
+                    **(surface if self.terrain else {}),
                 )
 
     def _add_sensors(self, spec: mujoco.MjSpec) -> None:
@@ -121,8 +153,8 @@ class Scene:
             spec.add_sensor(
                 name=f"{field}/{link}",
                 type=sensor.mjSENS_CONTACT,
-                objtype=kind.mjOBJ_GEOM,
-                objname="floor",
+                objtype=kind.mjOBJ_BODY if self.terrain else kind.mjOBJ_GEOM,
+                objname="obstacles" if self.terrain else "floor",
                 reftype=kind.mjOBJ_BODY,
                 refname=link,
                 intprm=[data, reduce, 1],
@@ -153,7 +185,7 @@ class Scene:
                 "refname": base,
             }
             spec.add_sensor(name="touches/", type=sensor.mjSENS_CONTACT, intprm=[_FOUND, 0, 1], **within)
-        if self.obstacles:
+        if self.obstacles and not self.terrain:
             spec.add_sensor(
                 name="obstacle_contacts/all",
                 type=sensor.mjSENS_CONTACT,

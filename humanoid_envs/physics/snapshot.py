@@ -63,6 +63,7 @@ class Snapshot:
     def __init__(self, spec: mujoco.MjSpec) -> None:
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
+        self.ground_height = 0.0  # m; round the robot.
 
     def update(self, simulator: Simulator, robot: int) -> None:
         """Take over a robot's own model fields and state, and compute all that follows from them."""
@@ -76,12 +77,20 @@ class Snapshot:
                 stale |= name in SET_CONST_READS and not np.array_equal(shown[rows], own)
                 shown[rows] = own
         if stale:
-            extent = model.stat.extent
-            mujoco.mj_setConst(model, data)
-            model.stat.extent = extent
+            self.set_const()
         state: Any = np.ascontiguousarray(simulator.batch.state[robot])
         mujoco.mj_setState(model, data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+        self.surround()
         mujoco.mj_forward(model, data)
+
+    def surround(self) -> None:
+        """Place what depends on where `data.qpos` has the robot."""
+
+    def set_const(self) -> None:
+        """Have what MuJoCo derives from the model's fields follow them."""
+        extent, qpos = self.model.stat.extent, self.data.qpos.copy()
+        mujoco.mj_setConst(self.model, self.data)
+        self.model.stat.extent, self.data.qpos = extent, qpos
 
 
 def _rows(field: str, length: int, model: mujoco.MjModel, shown: mujoco.MjModel) -> list[int] | slice:

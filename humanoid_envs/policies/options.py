@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
@@ -34,6 +34,7 @@ class _Interface(Config):
     action_joints: list[str] | None = None
     history: int = 1
     gait_period: float | None = None
+    height_scan: dict[Literal["size", "spacing", "ahead", "noise"], Any] = {}  # noqa: RUF012
     observation_terms: dict[str, _Term] | None = None
     unobserved_terms: list[str] = []  # noqa: RUF012
 
@@ -68,10 +69,12 @@ def env_options(metadata: Mapping[str, Any], path: Path, run: Path | None) -> di
     if base != "H1House-v0":  # There, the walker drives the joints.
         options["action_joints"] = made_for.action_joints or made_for.joint_names
     seen = list(made_for.observation_terms or made_for.observation_layout)
-    terms: dict[str, Any] = dict.fromkeys([*made_for.unobserved_terms, "gait_clock"])
+    terms: dict[str, Any] = dict.fromkeys([*made_for.unobserved_terms, "gait_clock", "height_scan"])
     terms |= {name: {"critic_only": False} for name in seen}
     if "gait_clock" in seen and made_for.gait_period:
         terms["gait_clock"]["period"] = made_for.gait_period
+    if "height_scan" in seen:
+        terms["height_scan"] |= made_for.height_scan
     if own := own_terms(metadata, path):
         terms |= _as_trained(own, str(metadata.get("env_id")), options, run)
     return options | {"observations": terms, "observation_order": seen}
@@ -100,6 +103,8 @@ def differences(metadata: Mapping[str, Any], description: Mapping[str, Any]) -> 
     def interface(side: Mapping[str, Any]) -> dict[str, Any]:
         keys = ("robot", "joint_names", "observation_layout", "action_joints", "history", "gait_period")
         known = {key: side[key] for key in keys if key in side}
+        if isinstance(scan := side.get("height_scan"), Mapping):
+            known["height_scan"] = [scan.get(key) for key in ("size", "spacing", "ahead")]
         if "default_pose" in side:
             known["default_pose"] = np.round(side["default_pose"], 6).tolist()
         if "joint_names" in side:

@@ -75,8 +75,8 @@ class Camera:
         model, data = snapshot.model, snapshot.data
         if model is not self._model:
             self._open(model)
-        if self._scene.maxgeom < robots * model.ngeom + MAX_MARKS:
-            self._scene = mujoco.MjvScene(model, maxgeom=robots * model.ngeom + MAX_MARKS)
+        if self._scene.maxgeom < (needed := robots * (model.ngeom + model.nsite) + MAX_MARKS):
+            self._scene = mujoco.MjvScene(model, maxgeom=needed)
         self._gl.make_current()
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, self.view, everything, self._scene)
@@ -115,6 +115,7 @@ class Camera:
 def pose(snapshot: Snapshot, qpos: np.ndarray) -> Snapshot:
     """Put a snapshot's robot into a recorded pose. Only what is drawn is brought up to date."""
     snapshot.data.qpos[:] = qpos
+    snapshot.surround()
     for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight):
         update(snapshot.model, snapshot.data)
     return snapshot
@@ -123,7 +124,7 @@ def pose(snapshot: Snapshot, qpos: np.ndarray) -> Snapshot:
 def follow(view: mujoco.MjvCamera, snapshot: Snapshot) -> None:
     """Aim at the robot, from a steady height; a view with no distance yet gets one that fits the robot."""
     height = snapshot.model.key_qpos[0, 2]
-    view.lookat[:] = *snapshot.data.qpos[:2], 0.85 * height
+    view.lookat[:] = *snapshot.data.qpos[:2], snapshot.ground_height + 0.85 * height
     view.distance = view.distance or 3 * height
 
 

@@ -11,6 +11,7 @@ from humanoid_envs.registry import TABLES, find, with_options
 
 INTERFACE = {"robot", "observations", "observation_order", "history", "action_joints"}
 ANY_ROBOT = "HumanoidWalk-v0"
+SCALED = (ANY_ROBOT, "H1Rough-v0")  # The tasks that take any robot, and scale their speeds to it.
 WALKING_TRACKS = {"H1Velocity-v0": "velocity", ANY_ROBOT: "walk"}  # By their envs.
 
 
@@ -26,8 +27,8 @@ def env_id_for(agent: Any, default: str = "H1Velocity-v0") -> str:
 
 
 def command_scale(env: TaskAdapter) -> float:
-    """An env's speeds over the H1's. Only one task scales them to its robot."""
-    return env.state.robot.scale if env.base_env_id == ANY_ROBOT else 1.0
+    """An env's speeds over the H1's."""
+    return env.state.robot.scale if env.base_env_id in SCALED else 1.0
 
 
 def options_for(agent: Any, env_id: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def options_for(agent: Any, env_id: str, changes: Mapping[str, Any] | None = Non
         task, made_for = entry.built_in_id(), agent.base_env_id
         if str(task).startswith("H1House") != str(made_for).startswith("H1House"):
             return changes  # The policy's own check then says how the two differ.
-        if task not in (ANY_ROBOT, made_for):
+        if task not in (*SCALED, made_for):
             options.pop("robot", None)
             usual = {**entry.options, **changes}.get("robot", getattr(entry.load().CONFIG(), "robot", "h1"))
             if usual in ("h1", "g1"):
@@ -73,7 +74,8 @@ def why_unranked(agent: Any, env: TaskAdapter, changes: Mapping[str, Any] | None
                 table.terms[name],
                 BUILT_IN[name].noise if name in BUILT_IN and env.task.NOISY else 0,
             )
-            if name in FEET or not is_built_in(name, term) or term.noise != usual:
+            is_stated = name == "height_scan"  # A policy chooses its scanner, and its file says which.
+            if name in FEET or not is_built_in(name, term) or (term.noise != usual and not is_stated):
                 return f"the track does not give this observation: {name}"
     return None
 

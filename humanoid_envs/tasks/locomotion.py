@@ -29,6 +29,7 @@ class LocomotionTask(Task):
     CONTROLS = ("set_command", "set_condition", "condition", "schedule")
     STATE = (*Task.STATE, "commands")
 
+    COMMANDS: ClassVar[type[Commands]] = Commands
     FRICTION: ClassVar[float] = 0.8
     INFO: ClassVar[tuple[str, ...]] = ("velocity_error", "turn_error")  # Fields of the state.
     OBSERVATIONS: ClassVar[Mapping[str, ObservationTerm]]
@@ -38,15 +39,18 @@ class LocomotionTask(Task):
 
     def __init__(self, config: LocomotionConfig, num_envs: int, threads: int) -> None:
         robot = load_robot(config.robot)
-        scene = Scene(robot, self.FRICTION, config.collisions)
-        robots = Robots(config.simulator(scene, num_envs, threads), config.action_joints)
-        self.commands = Commands(config.commands, robots, config.skip_schedules)
+        robots = self.make_robots(config, robot, num_envs, threads)
+        self.commands = self.COMMANDS(config.commands, robots, config.skip_schedules)
         tables = self.tables(robot)
         events = {**tables.events, "command": EventTerm(self.commands, on="step")}
         self.assemble(config, robots, tables._replace(events=events), reward_scale=self.dt)
         self._info = {name: robots.view[name] for name in self.INFO}
         self.observation_space = box(self.observations.size)
         self.action_space = box(len(robots.driven), 1.0)
+
+    def make_robots(self, config: Any, robot: Robot, num_envs: int, threads: int) -> Robots:
+        scene = Scene(robot, self.FRICTION, config.collisions)
+        return Robots(config.simulator(scene, num_envs, threads), config.action_joints)
 
     def tables(self, robot: Robot) -> Tables:
         return Tables(self.OBSERVATIONS, self.REWARDS, self.TERMINATIONS, self.EVENTS)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import cloudpickle
 import gymnasium as gym
+import mujoco
 import numpy as np
 from pydantic import AfterValidator, Field
 
@@ -195,13 +196,16 @@ class Task(Stateful, ABC):
         simulator, dressed = self.robots.simulator, self.config.schedule is not None or self.world.held
         if self._snapshot is None or (dressed and not self._dressed):
             spec, self._dressed = display_spec(simulator.scene, self.config.skin), bool(dressed)
-            self._snapshot = Snapshot(add_load_slots(spec, self.robots.robot) if dressed else spec)
+            self._snapshot = self.new_snapshot(add_load_slots(spec, self.robots.robot) if dressed else spec)
         if self._dressed:
             show_condition(
                 self._snapshot.model, self.world.condition, self.robots.robot, simulator.scene.friction
             )
         self._snapshot.update(simulator, robot)
         return self._snapshot
+
+    def new_snapshot(self, spec: mujoco.MjSpec) -> Snapshot:
+        return Snapshot(spec)
 
     def memories(self) -> list[Memory]:
         """What the users' code in this task remembers."""

@@ -57,9 +57,9 @@ def sole_width(robot: Robot) -> float:
     return min(sides, default=0.0) + 2 * soles[0].radius
 
 
-def rewards(robot: Robot) -> dict[str, RewardTerm]:
+def rewards(robot: Robot, period: float) -> dict[str, RewardTerm]:
     """With k the robot's scale, speeds and times go with k, and lengths with k squared."""
-    k, period = robot.scale, PERIOD * robot.scale
+    k = robot.scale
     apart = sole_width(robot) + 0.05 * k**2
     return {
         "track_lin_vel_xy_exp": RewardTerm(terms.track_lin_vel_xy_exp, 1.0, {"std": 0.5 * k}),
@@ -95,5 +95,5 @@ class WalkTask(LocomotionTask):
         super().__init__(config.for_robot(load_robot(config.robot)), num_envs, threads)
 
     def tables(self, robot: Robot) -> Tables:
-        k = robot.scale
-        return Tables(BODY | gait_clock(PERIOD * k) | FEET, rewards(robot), TERMINATIONS, EVENTS)
+        period = PERIOD * robot.scale
+        return Tables(BODY | gait_clock(period) | FEET, rewards(robot, period), TERMINATIONS, EVENTS)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import mujoco
 import numpy as np
 
 from humanoid_envs.physics.scene import Scene
@@ -52,6 +51,5 @@ class HouseSnapshot(Snapshot):
             for field, values in box_geoms(shapes, rows).items():
                 getattr(model, field)[geoms] = values
             model.geom_rgba[geoms] = COLOURS[kinds[rows]] * (rows >= 0)[:, None]
-        extent = model.stat.extent
-        mujoco.mj_setConst(model, self.data)  # For users who cast rays, or turn the midphase on.
-        model.stat.extent, self._shown = extent, boxes
+        self.set_const()  # For users who cast rays, or turn the midphase on.
+        self._shown = boxes

@@ -1,0 +1,1 @@
+"""Rough ground, without physics. See `docs/h1-rough.md`."""
