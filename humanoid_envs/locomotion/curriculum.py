@@ -15,6 +15,7 @@ from humanoid_envs.locomotion.ground import RoughRobots
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.locomotion.streams import repeated
+from humanoid_envs.locomotion.tables import finite
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Stateful
 from humanoid_envs.terrain.tiles import LEVELS, check_level
@@ -126,7 +127,12 @@ def left_tile(state: State) -> np.ndarray:
 
 def start_outward(physics: Physics, mask: np.ndarray, inside: tuple[float, float], turn: float) -> None:
     """Start at rest, `inside` (least, most) m within the platform's edge, facing outward to within `turn` rad."""
-    ranges = repeated((-math.pi, math.pi, 1), (inside[0], inside[1], 1), (-turn, turn, 1))
+    if not isinstance(inside, list | tuple) or len(inside) != 2:
+        raise InputError(
+            f"inside of event term 'start' is a range of m, such as (0.4, 0.8); got {inside!r:.80}."
+        )
+    least, most = (finite("inside of event term 'start'", each) for each in inside)
+    ranges = repeated((-math.pi, math.pi, 1), (least, most, 1), (-turn, turn, 1))
     bearing, gap, offset = physics.robots.streams.between(mask, ranges).T
     direction = np.column_stack([np.cos(bearing), np.sin(bearing)])
     out = np.maximum(physics.state.ground.tiles["platform"][mask] - gap, 0) / np.abs(direction).max(axis=1)

@@ -12,11 +12,11 @@ from humanoid_envs.registry import with_options
 from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.agents import Progress, loaded, make_agent, no_progress
 from humanoid_envs.scoring.calling import either_way
-from humanoid_envs.scoring.setting import options_for, ranking, why_unranked
+from humanoid_envs.scoring.setting import ROUGH, options_for, ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.terrain.tiles import MIX
 
-ENV_ID = "H1Rough-v0"
+ENV_ID = ROUGH
 LEVELS = (1, 3, 5, 7, 9)
 SPEED = 0.6  # m/s, for the H1.
 SECONDS = 20.0

@@ -11,7 +11,8 @@ from humanoid_envs.registry import TABLES, find, with_options
 
 INTERFACE = {"robot", "observations", "observation_order", "history", "action_joints"}
 ANY_ROBOT = "HumanoidWalk-v0"
-SCALED = (ANY_ROBOT, "H1Rough-v0")  # The tasks that take any robot, and scale their speeds to it.
+ROUGH = "H1Rough-v0"
+SCALED = (ANY_ROBOT, ROUGH)  # The tasks that take any robot, and scale their speeds to it.
 WALKING_TRACKS = {"H1Velocity-v0": "velocity", ANY_ROBOT: "walk"}  # By their envs.
 
 

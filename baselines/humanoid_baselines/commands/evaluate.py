@@ -1,10 +1,13 @@
 """Score an agent on a track."""
 
 import inspect
+from pathlib import Path
 from typing import Any
 
 from humanoid_baselines.commands.arguments import Parser, count, seed
 from humanoid_baselines.commands.output import print_json, print_phases, print_table, progress
+from humanoid_baselines.views.figures import check_figure_path
+from humanoid_baselines.views.success import save_heat_map
 from humanoid_envs.errors import InputError
 from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring import TRACKS, scorer
@@ -21,12 +24,15 @@ def run(parser: Parser, words: list[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     parser.add_argument("--seed", type=seed, default=0, help="which set of evaluation seeds (default: 0)")
     parser.add_argument(
-        "--episodes", type=count, help="velocity, walk, house: fewer than the track's, for a quick look"
+        "--episodes",
+        type=count,
+        help="velocity, walk, rough, house: fewer than the track's, for a quick look",
     )
     parser.add_argument(
         "--schedule",
         help="continual: CONDITION:STEPS,... in place of the ranked one, such as ice:5000,hill.toml:5000",
     )
+    parser.add_argument("--plot", type=Path, help="rough: a heat map to write, as .png, .svg or .pdf")
     parser.add_argument("--walker", help="house: the entry's own walking policy")
     parser.add_argument(
         "--joints", action="store_const", const=True, help="house: the agent drives the joints"
@@ -37,10 +43,18 @@ def run(parser: Parser, words: list[str]) -> None:
     options = {key: value for key, value in options.items() if value is not None}
     for key in options.keys() - inspect.signature(score).parameters.keys():
         raise InputError(f"The {args.track} track has no --{key}.")
-    show_score(args.track, args.agent, args.json, args.env_options, **options)
+    if args.plot:
+        if args.track != "rough":
+            raise InputError(f"The {args.track} track has no --plot.")
+        check_figure_path(args.plot)
+    result = show_score(args.track, args.agent, args.json, args.env_options, **options)
+    if args.plot:
+        save_heat_map(result, args.agent, args.plot)
 
 
-def show_score(track: str, source: str, as_json: bool, changes: dict[str, Any], **options: Any) -> None:
+def show_score(
+    track: str, source: str, as_json: bool, changes: dict[str, Any], **options: Any
+) -> dict[str, Any]:
     """Score an agent and print the result. `changes` are options of the env."""
     score = scorer(track)
     with progress("scoring") as report:
@@ -50,7 +64,10 @@ def show_score(track: str, source: str, as_json: bool, changes: dict[str, Any], 
         result = score(agent, progress=report, env_options=changes, **options)
     if as_json:
         print_json(result)
-        return
+        return result
+    if "success" in result:
+        _print_success(result, source)
+        return result
     if "walks" in result:
         options["episodes"] = min(result["episodes"], IDLE_EPISODES)
     with progress("do-nothing") as report:
@@ -70,3 +87,14 @@ def show_score(track: str, source: str, as_json: bool, changes: dict[str, Any], 
     print_table(header, rows, f"{source} on {result['env_id']}")
     if not result["ranked"]:
         print(f"Unranked: {result['unranked_because']}.")
+    return result
+
+
+def _print_success(result: dict[str, Any], source: str) -> None:
+    rows = result["success"]
+    header = ["% crossed", *(f"level {level}" for level in next(iter(rows.values())))]
+    print_table(
+        header, [[name, *row.values()] for name, row in rows.items()], f"{source} on {result['env_id']}"
+    )
+    unranked = "" if result["ranked"] else f" Unranked: {result['unranked_because']}."
+    print(f"score {result['score']:.1f}, fall_rate {result['fall_rate']:.3f}.{unranked}")

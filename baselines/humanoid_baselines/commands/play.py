@@ -37,7 +37,7 @@ from humanoid_envs.rendering.video import check_video_path, write_video
 from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.agents import make_agent, names_policy_file
 from humanoid_envs.scoring.lifetime import ENV_ID as G1_ENV_ID
-from humanoid_envs.scoring.setting import command_scale, env_id_for, options_for
+from humanoid_envs.scoring.setting import ANY_ROBOT, ROUGH, command_scale, env_id_for, options_for
 
 Args = argparse.Namespace
 VIDEO_SECONDS = 10
@@ -60,6 +60,8 @@ def run(parser: Parser, words: list[str]) -> None:
     entry = find(args.env)
     if str(entry.built_in_id()).startswith("H1House"):
         raise InputError(f"To watch an agent in {args.env}, use `humanoid navigate --video FILE`.")
+    if entry.built_in_id() == ROUGH and args.view in ("crowd", "three-motion"):
+        raise InputError(f"The {args.view} view needs a level floor: add --env {ANY_ROBOT}.")
     args.options = options_for(args.source, args.env, args.env_options)
     if "robot" in args.options:
         args.options["robot"] = load_robot(args.options["robot"])  # Its file is read once.

@@ -87,14 +87,16 @@ def run(parser: Parser, words: list[str]) -> int:
 
 
 def _track_of(env_id: str) -> str:
-    from humanoid_envs.scoring.setting import WALKING_TRACKS
+    from humanoid_envs.scoring.setting import ROUGH, WALKING_TRACKS
 
     name = registered(env_id)
     with suppress(InputError):
+        if find(name).built_in_id() == ROUGH:
+            return "rough"
         if track := WALKING_TRACKS.get(str(find(name).built_in_id())):
             return track
     raise InputError(
-        f"--score is for {', '.join(WALKING_TRACKS)} and ids that are registered from them. "
+        f"--score is for {', '.join(WALKING_TRACKS)}, {ROUGH} and ids that are registered from them. "
         "Use `humanoid evaluate` for others."
     )
 

@@ -51,7 +51,7 @@ def walk_frame(
     }
     marks, lines, size = list(more_marks), [], mark_size(snapshot)
     for name, (velocity, colour, height) in shown.items():
-        start = np.array([x, y, height * size])
+        start = np.array([x, y, snapshot.ground_height + height * size])
         marks.append(
             Mark(
                 start, start + 2 * math.sqrt(size) * velocity[:2] @ to_world, colour, 0.012 * size, arrow=True

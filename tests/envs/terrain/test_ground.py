@@ -79,7 +79,9 @@ def test_a_toe_stubs_on_a_riser_and_the_shins_meet_a_high_one(height, stubs, shi
     put(envs, -0.25, lift=0.01)
     glide(envs, 1.0)
     ground = envs.state.ground
-    seen = [(ground.stubbed.all(), envs.state.links_down[0], ground.soles[..., 0].max()) for _ in hold(envs, 14)]
+    seen = [
+        (ground.stubbed.all(), envs.state.links_down[0], ground.soles[..., 0].max()) for _ in hold(envs, 14)
+    ]
     stubbed, links, reached = np.max(seen, axis=0)
     assert (stubbed, links) == (stubs, shins)
     assert -0.014 < reached < 0 if stubs else reached < -0.05  # The toe's spheres have a radius of 14 mm.
@@ -108,10 +110,9 @@ def test_nothing_passes_through_a_step_at_3_metres_a_second(robot):
     glide(envs, 3.0)
     deepest, stubbed = 0.0, False
     for _ in hold(envs, 30):
-        stubbed |= envs.state.ground.stubbed.any(axis=1)
+        stubbed |= envs.state.ground.stubbed.any(axis=1) | (envs.state.links_down > 0)
         deepest = max(deepest, *(-envs.task.snapshot(k).data.contact.dist.min(initial=0) for k in range(12)))
-    print(deepest)
-    assert stubbed.all() and 0.005 < deepest < 0.045
+    assert stubbed.all() and 0.005 < deepest < 0.035
 
 
 @pytest.mark.parametrize("name", MIX)
