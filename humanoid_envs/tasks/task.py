@@ -135,7 +135,10 @@ class Task(Stateful, ABC):
             robots.clear(everyone)
             robots.sense(everyone)
         self.observations = Observations(terms, robots, config.history, critic, config.observation_order)
-        self.unobserved = [name for name in spare | table if name not in (*self.observations.layout, *FEET)]
+        unasked = (*FEET, "height_scan")  # No policy gets these unless its file names them.
+        self.unobserved = [
+            name for name in spare | table if name not in (*self.observations.layout, *unasked)
+        ]
         self.world.follow_schedule()
 
     @property
