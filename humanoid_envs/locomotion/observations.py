@@ -197,12 +197,12 @@ class Observations(Table):
 
     def describe(self) -> dict[str, Any]:
         """What a policy file records of what it observes and drives."""
-        robot, terms = self.robots.robot, {name: self.terms[name] for name in self.layout}
+        robot, terms = self.robots.robot.unlocked, {name: self.terms[name] for name in self.layout}
         scan = self.scan.model_dump(mode="json") if self.scan and "height_scan" in terms else None
         return {
             "robot": robot.name,
             "joint_names": list(robot.joint_names),
-            "action_joints": [robot.joint_names[joint] for joint in self.robots.driven],
+            "action_joints": [self.robots.robot.joint_names[joint] for joint in self.robots.driven],
             "observation_layout": self.layout,
             "observation_terms": {
                 name: {"frame": term.frame, "unit": term.unit, "built_in": is_built_in(name, term)}

@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from humanoid_envs.locomotion.commands import CommandConfig, Commands
 from humanoid_envs.locomotion.robots import Robots
+from humanoid_envs.locomotion.state import select_joints
 from humanoid_envs.locomotion.tables import EventTerm, ObservationTerm, RewardTerm, TerminationTerm
 from humanoid_envs.physics.scene import Scene
 from humanoid_envs.robots import Robot, load_robot
+from humanoid_envs.robots.locking import with_locked
 from humanoid_envs.tasks.task import Step, Tables, Task, TaskConfig, box
 
 
@@ -19,6 +21,7 @@ class LocomotionConfig(TaskConfig):
 
     robot: Any = "h1"  # See `docs/robots.md`.
     commands: CommandConfig = CommandConfig()
+    locked_joints: Any = None  # Those of them that are not driven leave the model, which then steps faster.
 
 
 class LocomotionTask(Task):
@@ -39,6 +42,11 @@ class LocomotionTask(Task):
 
     def __init__(self, config: LocomotionConfig, num_envs: int, threads: int) -> None:
         robot = load_robot(config.robot)
+        if config.locked_joints is not None and config.action_joints is not None:
+            locked, driven = (
+                select_joints(robot, each) for each in (config.locked_joints, config.action_joints)
+            )
+            robot = with_locked(robot, set(locked) - set(driven))
         robots = self.make_robots(config, robot, num_envs, threads)
         self.commands = self.COMMANDS(config.commands, robots, config.skip_schedules)
         tables = self.tables(robot)
@@ -78,4 +86,4 @@ class LocomotionTask(Task):
         self.commands.hold(self.commands.check(command))
 
     def loaded_options(self) -> dict[str, Any]:
-        return super().loaded_options() | {"robot": self.robots.robot}
+        return super().loaded_options() | {"robot": self.robots.robot.unlocked}

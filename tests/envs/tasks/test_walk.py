@@ -70,3 +70,14 @@ def test_the_robust_ranges_are_scaled_to_another_robot_once():
     assert [config.trunk_mass[1], config.trunk_com[0]] == pytest.approx([5 * weight, 0.05 * k**2])
     assert config.joint_friction[1] == pytest.approx(weight * k**2)
     assert config.action_delay == (0, 0.04)
+
+
+def test_locked_joints_leave_the_model_but_not_its_shape_or_the_policy_file():
+    free, locked = (gym.make("HumanoidWalk-v0", locked_joints=each) for each in (None, "arm"))
+    np.testing.assert_array_equal(free.reset(seed=0)[0], locked.reset(seed=0)[0])
+    assert free.unwrapped.describe() == locked.unwrapped.describe()
+    assert (free.unwrapped.model.nu, locked.unwrapped.model.nu) == (19, 11)
+    np.testing.assert_allclose(locked.unwrapped.data.xipos, free.unwrapped.data.xipos, atol=1e-9)
+    assert np.abs(free.unwrapped.state.robot.default_pose[10:]).max() > 0.1  # The arms are not at zero.
+    assert copy.deepcopy(locked).unwrapped.describe() == free.unwrapped.describe()
+    assert gym.make("HumanoidWalk-v0", locked_joints="arm", action_joints=".*").unwrapped.model.nu == 19
