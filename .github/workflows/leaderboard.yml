@@ -22,6 +22,6 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: verifier/.python-version
       - run: pip install ./verifier
       - run: bash verifier/.ci/verify-entries submitted HEAD^1
