@@ -28,7 +28,11 @@ def drawn_boxes(ground: Ground, robot: int, position: np.ndarray) -> np.ndarray:
     low, high = _window(tile, position)
     edge, far = tile["half"] + tile["cell"], HORIZON * 2 * tile["half"].max()
     if tile["shape"] == SLOPE:
-        return boxes_in(tile, ground.terrain.heights, (-far, -far, far, far), False)
+        boxes = boxes_in(tile, ground.terrain.heights, (-far, -far, far, far), False)
+        boxes[:, 2] -= (
+            2e-4 * (np.arange(len(boxes)) % 3) * (tile["rise"] < 0)
+        )  # Faces in one plane would flicker.
+        return boxes
     boxes = boxes_in(tile, ground.terrain.heights, (*low.tolist(), *high.tolist()), False)
     starts, ends = boxes[:, :2] - boxes[:, 3:5], boxes[:, :2] + boxes[:, 3:5]
     starts[(starts <= low + 1e-9) & (low <= -edge)], ends[(ends >= high - 1e-9) & (high >= edge)] = -far, far

@@ -45,15 +45,17 @@ def test_the_scan_agrees_with_rays_at_the_drawn_ground_and_at_the_boxes_under_th
     )
     state, simulator = envs.state, envs.task.robots.simulator
     offsets = [(x, y) for x in np.arange(-8, 9) / 10 for y in np.arange(-5, 6) / 10]
-    seen = []
+    seen, close = [], 5e-4 if name == "slope_down" else 1e-5  # Its drawn faces are kept apart.
     for x, y, yaw in [(1.31, 0.23, 0.4), (-2.01, 1.93, 2.0), (1.12, -1.04, -1.0), (-3.83, -3.91, 3.0)]:
         put(envs, x, y, yaw)
         scan = envs.task.observations(np.ones(1, bool))[0, -187:]
         points = (x + 1j * y) + np.array(offsets) @ [1, 1j] * np.exp(1j * yaw)
         shown = envs.task.snapshot()
         rays = np.array([ray_height(shown.model, shown.data, point.real, point.imag) for point in points])
-        assert scan == pytest.approx(state.base_pos[0, 2] - state.robot.height - rays, abs=1e-5)
-        assert shown.data.site_xpos == pytest.approx(np.column_stack([points.real, points.imag, rays]))
+        assert scan == pytest.approx(state.base_pos[0, 2] - state.robot.height - rays, abs=close)
+        assert shown.data.site_xpos == pytest.approx(
+            np.column_stack([points.real, points.imag, rays]), abs=close
+        )
         assert envs.scan_points() == pytest.approx(shown.data.site_xpos)
         seen += [*rays]
 
@@ -65,7 +67,7 @@ def test_the_scan_agrees_with_rays_at_the_drawn_ground_and_at_the_boxes_under_th
         near = soles[:, 2] - under < 0.05
         assert [ray_height(model, data, *sole[:2]) for sole in soles[near]] == pytest.approx(under[near])
     span = {"stairs": 7 * 0.23, "blocks": 0.4, "bumps": 0.1, "slope": 1.2, "array": 0.2}[name.split("_")[0]]
-    assert 0.8 * span < np.ptp(seen) <= span + 1e-9
+    assert 0.8 * span < np.ptp(seen) <= span + close
 
 
 def glide(envs, speed):
