@@ -17,6 +17,8 @@ from humanoid_envs.robots.skeleton import Skeleton
 GRAVITY = 9.81  # m / s^2
 # With T = m g L: kp / T, in 1 / rad; kd / (kp k), in s; and the torque limit / T, where the file gives none.
 STIFF, SOFT = (0.8, 0.025, 1.0), (0.1, 0.1, 0.25)
+# Of a joint's own, as a multiple of the kd that goes with its kp. A geared servo's is more than a weak kp can move.
+MOST_DAMPING = 4.0
 # Half of the physics' step, in s. With less inertia than kd times this, a joint at its torque limit chatters.
 ARMATURE_PER_KD = 0.0025
 REACH = 1.0  # rad; how far an action moves a joint's target.
@@ -153,6 +155,9 @@ def _joints(
         kd = own.get("kd", _tidy(lag * scale_of(leg_length) * kp))
         motors = _motors(model, joint)
         reflected = model.actuator_gear[motors, 0] ** 2
+        damping = model.dof_damping[dof] + reflected @ model.actuator_damping[motors]
+        if "kp" not in own:
+            kp = max(kp, _tidy(damping / (MOST_DAMPING * lag * scale_of(leg_length))))
         armature = model.dof_armature[dof] + reflected @ model.actuator_armature[motors]
         read = {
             "name": name,
@@ -164,7 +169,7 @@ def _joints(
             "stiffness": model.jnt_stiffness[joint],
             "springref": model.qpos_spring[skeleton.qpos_ids[i]],
             "armature": max(armature, _tidy(ARMATURE_PER_KD * kd)),
-            "damping": model.dof_damping[dof] + reflected @ model.actuator_damping[motors],
+            "damping": damping,
             "default": pose[i],
             "kp": kp,
             "kd": kd,

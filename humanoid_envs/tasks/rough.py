@@ -18,7 +18,7 @@ from humanoid_envs.locomotion.curriculum import (
     start_outward,
 )
 from humanoid_envs.locomotion.ground import RoughRobots
-from humanoid_envs.locomotion.observations import BODY, FEET, gait_clock
+from humanoid_envs.locomotion.observations import FEET, gait_clock
 from humanoid_envs.locomotion.scan import grid, height_scan
 from humanoid_envs.locomotion.tables import EventTerm, RewardTerm, TerminationTerm
 from humanoid_envs.locomotion.terrain_looks import TerrainSnapshot, drawn_boxes, scan_points
@@ -112,7 +112,7 @@ class RoughTask(LocomotionTask):
                 start_outward, "reset", params={"inside": (0.4 * size, 0.8 * size), "turn": 0.3}
             ),
         }
-        observations = BODY | gait_clock(period) | height_scan(size) | FEET
+        observations = walk.body(robot.scale) | gait_clock(period) | height_scan(size) | FEET
         return Tables(observations, rewards(robot, period), TERMINATIONS, events)
 
     def seed(self, seeds: Sequence[int | None]) -> None:

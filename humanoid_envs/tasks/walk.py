@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, Self, TypeVar
 
@@ -11,7 +12,7 @@ from humanoid_envs.config import Config
 from humanoid_envs.locomotion import terms
 from humanoid_envs.locomotion.observations import BODY, FEET, gait_clock
 from humanoid_envs.locomotion.randomisation import start_anywhere
-from humanoid_envs.locomotion.tables import EventTerm, RewardTerm, TerminationTerm
+from humanoid_envs.locomotion.tables import EventTerm, ObservationTerm, RewardTerm, TerminationTerm
 from humanoid_envs.robots import Robot, load_robot
 from humanoid_envs.tasks.locomotion import LocomotionConfig, LocomotionTask
 from humanoid_envs.tasks.task import Tables
@@ -57,6 +58,11 @@ def sole_width(robot: Robot) -> float:
     return min(sides, default=0.0) + 2 * soles[0].radius
 
 
+def body(k: float) -> dict[str, ObservationTerm]:
+    """The H1's observation terms. The noise on the velocities that are tracked goes with them."""
+    return BODY | {name: replace(BODY[name], noise=k * BODY[name].noise) for name in ("lin_vel", "ang_vel")}
+
+
 def rewards(robot: Robot, period: float) -> dict[str, RewardTerm]:
     """With k the robot's scale, speeds and times go with k, and lengths with k squared."""
     k = robot.scale
@@ -66,7 +72,7 @@ def rewards(robot: Robot, period: float) -> dict[str, RewardTerm]:
         "track_lin_vel_xy_fine": RewardTerm(terms.track_lin_vel_xy_exp, 1.0, {"std": 0.316 * k}),
         "track_ang_vel_z_exp": RewardTerm(terms.track_ang_vel_z_exp, 2.5, {"std": 0.6 * k}),
         "velocity_error": RewardTerm(terms.velocity_error, -3.5 / k),
-        "turn_error": RewardTerm(terms.turn_error, -1.0 / k),
+        "turn_error": RewardTerm(terms.turn_error, -1.0 / k**4),  # A small robot's yaw wobbles far faster.
         "gait_contact": RewardTerm(terms.gait_contact, 4.0, {"period": period}),
         "gait_height": RewardTerm(terms.gait_height, 2.0, {"period": period, "height": 0.08 * k**2}),
         "feet_slide": RewardTerm(terms.feet_slide, -1.5 / k),
@@ -96,4 +102,5 @@ class WalkTask(LocomotionTask):
 
     def tables(self, robot: Robot) -> Tables:
         period = PERIOD * robot.scale
-        return Tables(BODY | gait_clock(period) | FEET, rewards(robot, period), TERMINATIONS, EVENTS)
+        observations = body(robot.scale) | gait_clock(period) | FEET
+        return Tables(observations, rewards(robot, period), TERMINATIONS, EVENTS)

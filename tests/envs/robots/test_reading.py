@@ -232,3 +232,12 @@ def test_menagerie_robot_is_read_and_stands(monkeypatch, name, foot, knee, legs,
     scene = load_robot(MENAGERIE / name / "scene.xml").description  # It may add a keyframe.
     assert (scene.links, scene.soles) == (robot.description.links, robot.description.soles)
     check_stands(robot)
+
+
+def test_a_joint_with_much_damping_gets_a_kp_that_can_move_it(biped):
+    light, geared = (load_robot(biped({"<joint/>": f'<joint damping="{each}"/>'})) for each in (0.5, 5))
+    torque, k = 10 * 9.81 * 0.5, (0.5 / 0.87) ** 0.5
+    knee, ankle = light.groups["knee"], light.groups["ankle"]
+    assert_allclose([light.kp[knee] / 0.8, light.kp[ankle] / 0.1], torque, rtol=1e-3)
+    assert_allclose([geared.kp[knee] * 0.1, geared.kp[ankle] * 0.4], 5 / k, rtol=1e-3)
+    assert_array_equal(geared.kd, light.kd)
