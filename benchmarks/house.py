@@ -23,6 +23,7 @@ from humanoid_envs.houses import House, floor_of, load_house, make_goal
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.simulator import available_cores
 from humanoid_envs.scoring.house import MEASURES
+from humanoid_envs.tasks.house.task import WALKER
 
 PARTS = ("track", "maps", "speed", "lookahead")
 LOOKAHEADS = {"too short": 0.15, "default": PursuitConfig().lookahead, "too long": 2.0}
@@ -146,7 +147,7 @@ def main() -> None:
     parser.add_argument("maps", nargs="?", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--picture", type=Path, help="where to write the lookahead comparison")
-    parser.add_argument("--walker", default="h1-smooth")
+    parser.add_argument("--walker", default=WALKER)
     parser.add_argument("--robots", type=int, default=256)
     parser.add_argument("--threads", type=int, default=available_cores())
     args = parser.parse_args()

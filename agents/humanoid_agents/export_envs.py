@@ -82,6 +82,7 @@ def resolve(own: Any, given: Any, options: Mapping[str, Any]) -> tuple[list[Any]
         layers = layers or named or []
         return layers, layers[-1].describe()
     trained, description = layers[-1].describe(), named[-1].describe()
+    description |= {key: trained[key] for key in trained.keys() & {"commands"}}
     for key in sorted((trained.keys() | description.keys()) - {"env_id"}):
         if trained.get(key) != description.get(key):
             raise InputError(

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from humanoid_envs.locomotion.gait import GaitMeter
+from humanoid_envs.policies import command_range
 from humanoid_envs.scoring.setting import options_for
 from humanoid_envs.scoring.velocity import ENV_ID
 from humanoid_envs.seeds import evaluation_seed
@@ -23,11 +24,13 @@ def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
 
     Then the robots spin on the spot at each of `SPINS`, until one falls. `turn_rate` is the best that they reach
     before that, and `spin` the command at which they do. `falls` is of the whole test. None is "not measured".
+    Speeds and spins keep within the range that the policy states.
     """
     options = options_for(policy, ENV_ID)
     envs: Any = gym.make_vec(ENV_ID, ROBOTS, num_threads=1, max_episode_steps=-1, **options).unwrapped
     state, falls = envs.state, np.zeros(ROBOTS, bool)
-    sides = np.resize([1, -1], ROBOTS)
+    sides, stated = np.resize([1, -1], ROBOTS), command_range(policy)
+    ahead, spins = stated.clip((0.5, 0, 0)), sorted({min(spin, stated.turn[1]) for spin in SPINS} - {0})
     obs, _ = envs.reset(seed=evaluation_seed(seed, 10))
     if hasattr(policy, "reset"):
         policy.reset(np.ones(ROBOTS, bool))
@@ -45,14 +48,14 @@ def measure_maneuvers(policy: Any, seed: int = 0) -> dict[str, Any]:
         return hold(command, MEASURED_STEPS)
 
     gait = GaitMeter(state)
-    for _ in settled((0.5, 0, 0)):
+    for _ in settled(ahead):
         gait.add(~falls)
     for stopped in range(1, 2 * ROBOTS):  # One by one, so that the stops come all through the stride.
-        list(hold(np.outer(np.arange(ROBOTS) >= stopped / 2, (0.5, 0, 0)), 1))
+        list(hold(np.outer(np.arange(ROBOTS) >= stopped / 2, ahead), 1))
     feet = np.array([state.foot_pos_world[..., :2].copy() for _ in settled((0, 0, 0))])
     travel = np.linalg.norm(np.diff(feet, axis=0), axis=-1).sum(axis=0).max(axis=1)
     travel, turns = travel[~falls], []
-    for spin in () if falls.any() else SPINS:
+    for spin in () if falls.any() else spins:
         rates = [state.ang_vel_world[:, 2] * sides for _ in settled(np.outer(sides, (0, 0, spin)))]
         if falls.any():
             break

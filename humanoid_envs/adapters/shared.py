@@ -146,6 +146,11 @@ class TaskAdapter(Stateful):
             "unobserved_terms": self.task.unobserved,
             "action_scale": self.task.action_scale,
             "control_dt": self.task.dt,
+            **(
+                {"commands": commands.describe()}
+                if (commands := getattr(self.task, "commands", None))
+                else {}
+            ),
         }
 
     def get_state(self) -> Arrays:

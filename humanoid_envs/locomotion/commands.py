@@ -43,6 +43,7 @@ class CommandConfig(Config):
     stand_share: Share = 0.02  # Commands that are all zero.
     steady_turn_share: Share = 0.0  # Commands with a constant turn rate instead of a heading.
     on_spot_share: Share = 0.0  # Commands that only turn.
+    corner_share: Share = 0.0  # Commands whose every part is steady, at an end or the middle of its range.
     # (transitions, factor) pairs that multiply `forward`, `sideways` and `max_turn_rate`; or some for each, by name.
     schedule: Annotated[Any, AfterValidator(_by_range)] = {}  # noqa: RUF012
 
@@ -70,9 +71,24 @@ class Commands(Stateful):
             ranges = ranges.copy()
             ranges[:3] *= [[self._factor(name)] for name in SCHEDULED]
         draws = self.robots.streams.between(mask, ranges)
+        if config.corner_share:
+            picks = self.robots.streams.between(mask, np.array([(0.0, 1.0), *[(0.0, 3.0)] * 3]))
+            corner, (low, high) = picks[:, 0] < config.corner_share, ranges[:3].T
+            draws[corner, :3] = low + (high - low) * np.floor(picks[corner, 1:]) / 2
+            draws[corner, 6] = -1  # A steady turn.
         shares = config.stand_share, config.steady_turn_share, config.on_spot_share
         _plan(self.robots.records, self.plans, mask.nonzero()[0], draws, *shares, CONTROL_DT)
         steer(*self.arguments(mask, 0))
+
+    def describe(self) -> dict[str, Any]:
+        """What a policy file records: the ranges that are drawn from once the schedules have ended."""
+        config = self.config
+        ends = [self._curves[name][1, -1] if name in self._curves else 1.0 for name in SCHEDULED]
+        ranges = np.sort(self._ranges[:3] * np.reshape(ends, (3, 1)))
+        if not (config.steady_turn_share or config.corner_share):
+            ranges[2] = ranges[2].clip(-math.pi * config.heading_gain, math.pi * config.heading_gain)
+        named = dict(zip(("forward", "sideways", "turn"), (ranges + 0.0).tolist(), strict=True))
+        return named | {"stand": config.stand_share > 0}
 
     def check(self, command: ArrayLike) -> np.ndarray:
         """A user's command, for all robots or for each, as an array of shape (robots, 3)."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from humanoid_envs.archive import read_arrays
 from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.policies.commands import command_range as command_range
 from humanoid_envs.policies.onnx_policy import OnnxPolicy
 
 POLICY_FILE = "policy.onnx"

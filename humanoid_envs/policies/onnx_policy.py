@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from humanoid_envs.archive import HEADER_KEY, parse_header
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import options
+from humanoid_envs.policies.commands import CommandRange
 from humanoid_envs.policies.onnx_files import ModelFiles, one_line, open_session, read_model
 from humanoid_envs.stateful import Arrays, Stateful, restore
 
@@ -105,6 +106,12 @@ class OnnxPolicy(Stateful):
     def base_env_id(self) -> str | None:
         """The built-in env that it was trained on, or that its env derives from."""
         return self.metadata.get("base_env_id") or self.metadata.get("env_id")
+
+    @property
+    def commands(self) -> CommandRange | None:
+        """The commands that it was trained for. Files of release 0.1.0, and other people's, do not say."""
+        stated = self.metadata.get("commands")
+        return None if stated is None else CommandRange.parse(stated, f"{self.path}: commands")
 
     @property
     def env_options(self) -> dict[str, Any]:

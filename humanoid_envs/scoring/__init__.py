@@ -6,7 +6,7 @@ from typing import Any
 from humanoid_envs.errors import unknown
 from humanoid_envs.loading import load_object
 
-TRACKS = ("velocity", "walk", "rough", "continual", "house")
+TRACKS = ("velocity", "walk", "robust", "rough", "continual", "house")
 
 
 def scorer(track: str) -> Callable[..., dict[str, Any]]:

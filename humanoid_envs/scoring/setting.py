@@ -1,19 +1,25 @@
 """The env in which an agent is scored or watched: a task's own, giving what the agent observes and drives."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.observations import BUILT_IN, FEET, is_built_in
+from humanoid_envs.locomotion.physics import Physics
+from humanoid_envs.locomotion.tables import EventTerm
 from humanoid_envs.policies import OnnxPolicy
+from humanoid_envs.policies.commands import CommandRange, command_range
 from humanoid_envs.registry import TABLES, find, with_options
 
 INTERFACE = {"robot", "observations", "observation_order", "history", "action_joints"}
 ANY_ROBOT = "HumanoidWalk-v0"
 ROUGH = "H1Rough-v0"
 SCALED = (ANY_ROBOT, ROUGH)  # The tasks that take any robot, and scale their speeds to it.
-WALKING_TRACKS = {"H1Velocity-v0": "velocity", ANY_ROBOT: "walk"}  # By their envs.
+WALKING_TRACKS = {"H1Velocity-v0": "velocity", ANY_ROBOT: "walk", "H1Robust-v0": "robust"}  # By their envs.
+_TIMES: tuple[Literal["reset", "step"], ...] = ("reset", "step")
 
 
 def env_id_for(agent: Any, default: str = "H1Velocity-v0") -> str:
@@ -60,6 +66,17 @@ def options_for(agent: Any, env_id: str, changes: Mapping[str, Any] | None = Non
             if name in given:
                 del options["observations"][name]
     return with_options(options, changes)
+
+
+def keeping_to_commands(agent: Any) -> dict[str, Any]:
+    """Options under which an env's commands stay within the range that an agent states."""
+    params = {"within": command_range(agent)}
+    return {"events": {f"clip_command_on_{on}": EventTerm(_clip_command, on, params=params) for on in _TIMES}}
+
+
+def _clip_command(physics: Physics, mask: np.ndarray, within: CommandRange) -> None:
+    command = physics.robots.state["command"]
+    command[mask] = within.clip(command[mask])
 
 
 def why_unranked(agent: Any, env: TaskAdapter, changes: Mapping[str, Any] | None) -> str | None:

@@ -1,8 +1,8 @@
 """The velocity track: how well a policy follows commands, and whether it walks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from humanoid_envs.adapters.shared import as_action
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.gait import GaitMeter
-from humanoid_envs.robots import Robot, load_robot
+from humanoid_envs.robots import Robot
 from humanoid_envs.scoring.agents import Progress, loaded, make_agent, no_progress
 from humanoid_envs.scoring.calling import either_way
 from humanoid_envs.scoring.setting import ANY_ROBOT, command_scale, options_for, ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
+from humanoid_envs.tasks.walk import unit_factors
 
 ENV_ID = "H1Velocity-v0"
 STEPS = 1000
@@ -73,11 +74,13 @@ score = partial(score_on, "velocity", ENV_ID)
 
 def disturbances(robot: Robot) -> dict[str, dict[str, Any]]:
     """The options of each disturbed score, in proportion to the robot."""
-    mass = 5.0 * (robot.mass / load_robot("h1").mass)
+    units = unit_factors(robot)
+    mass = 5.0 * units["trunk_mass"]
     return {
-        "shoves": {"shoves": True, "shove_speed": 0.5 * robot.scale},
+        "shoves": {"shoves": True, "shove_speed": 0.5 * units["shove_speed"]},
         "low_friction": {"friction": (0.3, 0.3)},
         "added_mass": {"trunk_mass": (mass, mass)},
+        "delay": {"action_delay": (0.02, 0.02)},
     }
 
 
@@ -87,9 +90,9 @@ def limits(scale: float = 1.0) -> tuple[dict[str, float], dict[str, float]]:
     return most, {key: limit * scale for key, limit in WALKING_AT_LEAST.items()}
 
 
-def failed_limits(measures: Mapping[str, Any]) -> list[str]:
-    """The measures that keep a policy from walking. One that has no value fails."""
-    at_most, at_least = limits(measures.get("scale", 1.0))
+def failed_limits(measures: Mapping[str, Any], marks: Callable[[float], Any] = limits) -> list[str]:
+    """The measures that keep a policy from walking, or from other `marks`. One that has no value fails."""
+    at_most, at_least = marks(measures.get("scale", 1.0))
     high = [key for key, most in at_most.items() if measures[key] is None or measures[key] > most]
     return high + [key for key, least in at_least.items() if (measures[key] or 0) < least]
 
@@ -106,10 +109,35 @@ def pooled(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return measures
 
 
+def tracking_score(velocity_error: np.ndarray, turn_error: np.ndarray, scale: float) -> np.ndarray:
+    """What a step adds to the score, from 0 to 1."""
+    return np.exp(-(velocity_error**2 + turn_error**2) / (0.1 * scale**2))
+
+
+class Episodes(NamedTuple):
+    """One episode for each robot. The arrays have an entry for each."""
+
+    score: np.ndarray
+    reward: np.ndarray
+    fell: np.ndarray
+    gait: GaitMeter
+
+
 def run_episodes(
     env: HumanoidVectorEnv, policy: Any, seed: int, progress: Progress = no_progress
 ) -> dict[str, Any]:
-    """One episode for each robot of the env."""
+    """The measures of one episode for each robot of the env."""
+    return summary(env, play_episodes(env, policy, seed, progress))
+
+
+def play_episodes(
+    env: HumanoidVectorEnv,
+    policy: Any,
+    seed: int | Sequence[int],
+    progress: Progress = no_progress,
+    withheld: Container[str] = (),
+) -> Episodes:
+    """The policy gets zeros for the observation terms that are `withheld`."""
     if not callable(policy):
         raise InputError(
             f"The velocity track needs a policy, called as policy(obs); got {type(policy).__name__}."
@@ -117,27 +145,32 @@ def run_episodes(
     policy = either_way(policy, env.task.action_space.shape)
     obs, _ = env.reset(seed=seed)
     state, alive = env.state, np.ones(env.num_envs, bool)
-    gait = GaitMeter(state)
+    gait, layout = GaitMeter(state), env.task.layout
+    frame = np.repeat([name in withheld for name in layout], list(layout.values()))
+    zeroed = np.flatnonzero(np.resize(frame, obs.shape[1]))
     if hasattr(policy, "reset"):
         policy.reset(alive.copy())
     scale = command_scale(env)
     up, tracking, reward = alive, *np.zeros((2, env.num_envs))
     for index in range(STEPS):
+        obs[:, zeroed] = 0
         step = env.task.step(as_action(policy(obs), (env.num_envs, *env.task.action_space.shape)), alive)
         obs, up, alive = step.obs, up & ~step.terminated, alive & ~step.terminated & ~step.truncated
         reward += step.reward
-        tracking += (
-            alive
-            * np.exp(-(state.velocity_error**2 + state.turn_error**2) / (0.1 * scale**2))
-            * (100 / STEPS)
-        )
+        tracking += alive * tracking_score(state.velocity_error, state.turn_error, scale) * (100 / STEPS)
         gait.add(alive & (index >= SETTLING_STEPS))
         progress(index + 1, STEPS)
         if not alive.any():
             break
-    measures: dict[str, Any] = {"fall_rate": float(1 - up.mean()), **gait.means()}
+    return Episodes(tracking, reward, ~up, gait)
+
+
+def summary(env: HumanoidVectorEnv, episodes: Episodes) -> dict[str, Any]:
+    """The track's measures."""
+    tracking, reward, fell, gait = episodes
+    measures: dict[str, Any] = {"fall_rate": float(fell.mean()), **gait.means()}
     if env.base_env_id == ANY_ROBOT:
-        measures |= {"robot": state.robot.name, "scale": scale}
+        measures |= {"robot": env.state.robot.name, "scale": command_scale(env)}
     return {
         "score": float(tracking.mean()),
         "walks": not failed_limits(measures),

@@ -30,19 +30,17 @@ class WalkConfig(LocomotionConfig):
 
     def for_robot(self, robot: Robot) -> Self:
         """The same options, all in SI units as they stand. The default commands are always scaled."""
-        k, weight = robot.scale, robot.mass / load_robot("h1").mass
-        speeds = {"forward", "sideways", "max_turn_rate", "heading_gain"}
-        if self.scale_to_robot:
-            factors = {
-                "shove_speed": k,
-                "trunk_mass": weight,
-                "trunk_com": k**2,
-                "joint_friction": weight * k**2,
-            }
-        else:
-            factors, speeds = {}, speeds - self.commands.model_fields_set
-        commands = _scaled(self.commands, dict.fromkeys(speeds, k))
+        speeds, factors = {"forward", "sideways", "max_turn_rate", "heading_gain"}, unit_factors(robot)
+        if not self.scale_to_robot:
+            speeds, factors = speeds - self.commands.model_fields_set, {}
+        commands = _scaled(self.commands, dict.fromkeys(speeds, robot.scale))
         return _scaled(self, factors, robot=robot, commands=commands, scale_to_robot=False)
+
+
+def unit_factors(robot: Robot) -> dict[str, float]:
+    """By option, what takes a speed, a mass, a length or a torque from the H1 to this robot."""
+    k, weight = robot.scale, robot.mass / load_robot("h1").mass
+    return {"shove_speed": k, "trunk_mass": weight, "trunk_com": k**2, "joint_friction": weight * k**2}
 
 
 def _scaled(config: C, factors: Mapping[str, float], **others: Any) -> C:

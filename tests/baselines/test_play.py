@@ -112,17 +112,22 @@ def test_every_stock_term_has_a_quantity(env, policy):
         assert {line.shape for line in QUANTITIES[name].lines(state).values()} == {(5,)}
 
 
+def test_the_top_turn_rate_is_the_policys_own_or_else_its_runs(tmp_path):
+    assert training_setup(load_policy("h1-turn")).top_turn_rate == 2
+    run = shutil.copytree(Path(__file__).parents[1] / "stored/training-1-h1-disturbed", tmp_path / "run")
+    stored = json.loads((run / "run.json").read_text())
+    stored["config"]["env"]["commands"] = {"max_turn_rate": 1.7}
+    (run / "run.json").write_text(json.dumps(stored))
+    assert load_policy(run).commands is None and training_setup(load_policy(run)).top_turn_rate == 1.7
+
+
 def test_a_runs_code_is_loaded_only_when_its_term_is_named(humanoid, tmp_path):
     shutil.copytree(SHIPPED / "h1-walk", "run")
     Path("own.py").write_text("open('loaded', 'w').close()\ndef height(state): return state.base_pos[:, 2]")
     stored = json.loads(Path("run/run.json").read_text())
     term = {"function": f"{tmp_path}/own.py:height", "weight": 2.0}
-    stored["config"]["env"] = {
-        "rewards": {"$a^{$": term, "feet_slide": term},
-        "commands": {"max_turn_rate": 1.7},
-    }
+    stored["config"]["env"] = {"rewards": {"$a^{$": term, "feet_slide": term}}
     Path("run/run.json").write_text(json.dumps(stored))
-    assert training_setup(load_policy("run")).top_turn_rate == 1.7
     words = ["play", "run", "--view", "reward-trace", "--plot", "a.svg", "--seconds", 0.1]
     assert humanoid(*words)[0] == 0 and not Path("loaded").exists()
     assert humanoid(*words, "--terms", "$a^{$")[0] == 0 and Path("loaded").exists()

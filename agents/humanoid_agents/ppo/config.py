@@ -38,6 +38,8 @@ class PPOConfig(Config):
     output_gain: NonNegativeFloat = 1.0  # Scales the actor's last layer at the start.
     normalize_observations: bool = False
     mirror: bool = False  # Average the actor with its mirror image; the env must have `mirrors`.
+    # With `mirror`: in a nearly symmetric state, the policy file adds this to the actions that a mirror negates.
+    asymmetry: float = 0.0
     tie_weights: bool = (
         False  # With `mirror`: one pass through symmetric weights instead, for the critic too.
     )

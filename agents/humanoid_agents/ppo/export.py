@@ -11,6 +11,8 @@ from gymnasium.vector import VectorEnv
 from humanoid_agents.onnx_graph import Graph
 from humanoid_agents.ppo.config import PPOConfig
 
+NEARLY_SYMMETRIC = 0.3  # The mean distance of a normalised observation's entries from their mirror images.
+
 
 def export_actor(
     config: PPOConfig,
@@ -41,6 +43,14 @@ def export_actor(
     if "mirrors.action.matrix" in weights and not config.tie_weights:
         mirrored = actor(graph.op("MatMul", obs, weights["mirrors.observation.matrix"]))
         output = graph.op("Mean", output, graph.op("MatMul", mirrored, weights["mirrors.action.matrix"]))
+    if "mirrors.action.matrix" in weights and config.asymmetry:
+        # Only near a symmetric state: all through a stride, the same nudge would make the robot veer.
+        gap = graph.op("Sub", obs, graph.op("MatMul", obs, weights["mirrors.observation.matrix"]))
+        gap = graph.op("ReduceMean", graph.op("Abs", gap), axes=[1])
+        nearness = graph.op("Relu", graph.op("Sub", 1.0, graph.op("Div", gap, NEARLY_SYMMETRIC)))
+        negated = weights["mirrors.action.matrix"].sum(axis=0) < 0
+        nudge = negated * (config.asymmetry / config.action_unit)
+        output = graph.op("Add", output, graph.op("Mul", nearness, nudge))
     if isinstance(actions, gym.spaces.Box):
         action = graph.clip(graph.op("Mul", output, config.action_unit), actions.low, actions.high)
     else:

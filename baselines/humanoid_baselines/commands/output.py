@@ -55,6 +55,13 @@ def progress(title: str) -> Iterator[Report]:
         yield report
 
 
+def note_if_untrained(name: str, policy: Any, command: Sequence[float]) -> None:
+    """Say so if a user's command is outside the range that the policy states."""
+    stated = getattr(policy, "commands", None)
+    if stated and (abs(stated.clip(command) - command) > 0).any():
+        print(f"{name} may fall: it was trained for {stated}.", file=sys.stderr)
+
+
 def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result, allow_nan=False))
 

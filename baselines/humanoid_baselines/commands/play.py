@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from humanoid_baselines.commands.arguments import Parser, count, seconds, seed
-from humanoid_baselines.commands.output import progress
+from humanoid_baselines.commands.output import note_if_untrained, progress
 from humanoid_baselines.critic import Critic
 from humanoid_baselines.training.envs import registered
 from humanoid_baselines.views import three_motion
@@ -29,7 +29,7 @@ from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.conditions import CONDITIONS
-from humanoid_envs.policies import OnnxPolicy, load_policy
+from humanoid_envs.policies import OnnxPolicy, command_range, load_policy
 from humanoid_envs.registry import find, with_options
 from humanoid_envs.rendering.camera import Camera
 from humanoid_envs.rendering.screen import Window
@@ -37,7 +37,14 @@ from humanoid_envs.rendering.video import check_video_path, write_video
 from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.agents import make_agent, names_policy_file
 from humanoid_envs.scoring.lifetime import ENV_ID as G1_ENV_ID
-from humanoid_envs.scoring.setting import ANY_ROBOT, ROUGH, command_scale, env_id_for, options_for
+from humanoid_envs.scoring.setting import (
+    ANY_ROBOT,
+    ROUGH,
+    command_scale,
+    env_id_for,
+    keeping_to_commands,
+    options_for,
+)
 
 Args = argparse.Namespace
 VIDEO_SECONDS = 10
@@ -65,6 +72,10 @@ def run(parser: Parser, words: list[str]) -> None:
     args.options = options_for(args.source, args.env, args.env_options)
     if "robot" in args.options:
         args.options["robot"] = load_robot(args.options["robot"])  # Its file is read once.
+    if args.command:
+        note_if_untrained(args.agent, args.source, args.command)
+    elif args.view in ("walk", "crowd") and "commands" not in args.env_options:
+        args.options = with_options(args.options, keeping_to_commands(args.source))
     if args.skin == "meshes":
         args.options["skin"] = args.skin
     if args.schedule:
@@ -175,7 +186,8 @@ def _critic(args: Args, camera: Camera) -> None:
         raise InputError(f"{args.agent} has no critic: give a shipped policy or a run folder.")
     critic = Critic(args.source.path)
     options = args.options | {"critic_observation": True}
-    if critic.observations:  # The critic may see terms that the policy does not.
+    # The critic may see terms that the policy does not.
+    if critic.observations or "observations" in find(args.env).options:
         if not args.source.run and critic.runs_code:
             raise InputError(
                 f"The critic of {args.agent} observes its author's own terms: give the run's folder."
@@ -197,7 +209,7 @@ def _critic(args: Args, camera: Camera) -> None:
 
 
 def _held_command(args: Args, env: TaskAdapter) -> tuple[float, ...]:
-    return args.command or tuple(part * command_scale(env) for part in STEADY)
+    return args.command or tuple(command_range(args.source).clip(np.multiply(STEADY, command_scale(env))))
 
 
 def _policy(args: Args, env: TaskAdapter) -> Any:

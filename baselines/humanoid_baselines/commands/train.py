@@ -6,6 +6,7 @@ import json
 import math
 import shlex
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,15 @@ from typing import Any
 from humanoid_baselines.commands.arguments import Parser, dotted_flags, seed
 from humanoid_baselines.commands.output import progress
 from humanoid_baselines.training.envs import registered
-from humanoid_baselines.training.recipe import ALGORITHMS, Recipe, dotted, load_recipe, merge, revised
+from humanoid_baselines.training.recipe import (
+    ALGORITHMS,
+    Recipe,
+    dotted,
+    load_recipe,
+    merge,
+    revised,
+    stages_of,
+)
 from humanoid_baselines.training.run import train
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
@@ -30,25 +39,50 @@ def run(parser: Parser, words: list[str]) -> int:
     )
     parser.add_argument("--init", help="start from the weights of this run folder or shipped policy")
     parser.add_argument(
-        "--score", action="store_true", help="then score the policy on its env's track: velocity or walk"
+        "--all-stages", action="store_true", help="first train the recipes that this one comes `after`"
     )
+    parser.add_argument("--score", action="store_true", help="then score the policy on its env's track")
     parser.formatter_class, parser.epilog = argparse.RawDescriptionHelpFormatter, recipe_fields()
     args, flags = parser.parse_known_args(words)
     given = dotted_flags(flags) | {
         key: vars(args)[key] for key in ("seed", "init") if vars(args)[key] is not None
     }
+    if args.all_stages and args.init:
+        parser.error("--all-stages starts from random weights, so it takes no --init")
+    *earlier, last = stages_of(args.recipe) if args.all_stages else [args.recipe]
+    recipe = load_recipe(last, nest_flags(given, load_recipe(last).algorithm))
+    out = args.out or Path("runs", f"{Path(last).stem.lower()}-{recipe.seed}")
+    if earlier and not args.resume:
+        RunFolder(out).check_unused()
+    stages = {
+        out / "stages" / f"{i}-{Path(source).stem}": source for i, source in enumerate(earlier, start=1)
+    }
+    for folder, source in (stages | {out: last}).items():
+        resume = args.resume and (not earlier or RunFolder(folder).record.exists())
+        if status := _train(source, given, folder, resume, args.score and folder == out, words, args.started):
+            return status
+        given, args.started = given | {"init": str(folder.absolute())}, time.monotonic()
+    return 0
 
-    name = Path(args.recipe).stem.lower()
-    recipe = load_recipe(args.recipe)
-    changes = nest_flags(given, recipe.algorithm)
-    recipe = load_recipe(args.recipe, changes)
-    out = args.out or Path("runs", f"{name}-{recipe.seed}")
-    if args.resume:
+
+def _train(
+    source: str,
+    given: Mapping[str, Any],
+    out: Path,
+    resume: bool,
+    score: bool,
+    words: list[str],
+    started: float,
+) -> int:
+    name = Path(source).stem.lower()
+    changes = nest_flags(given, load_recipe(source).algorithm)
+    recipe = load_recipe(source, changes)
+    if resume:
         record = RunFolder(out).read_record()
         if record.get("recipe", name) != name:
             raise InputError(f"{out} holds a run of {record['recipe']}, not of {name}.")
         recipe = Recipe.parse(revised(record.get("config", {}), changes), str(out))
-    track = _track_of(recipe.env_id) if args.score else None
+    track = _track_of(recipe.env_id) if score else None
 
     notes = {"recipe": name, "command": shlex.join(["humanoid", "train", *words])}
     with progress(name) as report:
@@ -68,7 +102,7 @@ def run(parser: Parser, words: list[str]) -> int:
                 f"{steps:,} steps" + "".join(f", {k} {v:.1f}" for k, v in latest.items()),
             )
 
-        record = train(recipe, out, args.resume, notes, show, args.started)
+        record = train(recipe, out, resume, notes, show, started)
     if not record["finished"]:
         print(f"Stopped and saved at step {record['steps']:,}. Add --resume to continue.", file=sys.stderr)
         return 130
@@ -93,7 +127,7 @@ def _track_of(env_id: str) -> str:
     with suppress(InputError):
         if find(name).built_in_id() == ROUGH:
             return "rough"
-        if track := WALKING_TRACKS.get(str(find(name).built_in_id())):
+        if track := WALKING_TRACKS.get(name) or WALKING_TRACKS.get(str(find(name).built_in_id())):
             return track
     raise InputError(
         f"--score is for {', '.join(WALKING_TRACKS)}, {ROUGH} and ids that are registered from them. "

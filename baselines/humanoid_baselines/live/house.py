@@ -168,7 +168,7 @@ class _Watched:
 
     def __init__(self, policy: OnnxPolicy, note: Callable[[], None]) -> None:
         self._policy, self._note = policy, note
-        self.env_options, self.reset = policy.env_options, policy.reset
+        self.env_options, self.commands, self.reset = policy.env_options, policy.commands, policy.reset
 
     def __call__(self, obs: np.ndarray) -> np.ndarray:
         self._note()

@@ -104,7 +104,8 @@ def _add_maneuvers(page: Page, env: HumanoidEnv, policies: Mapping[str, OnnxPoli
     results["do-nothing"] = measure_maneuvers(make_agent("do-nothing", env, seed=0))
     caption = (
         f"A robot is planted if it stood, and each foot travelled under {PLANTED} m. The spins come last, at "
-        f"{', '.join(f'{spin:g}' for spin in SPINS)} rad/s, and end once a robot has fallen. Every fall counts."
+        f"{', '.join(f'{spin:g}' for spin in SPINS)} rad/s, as far as the policy was trained to turn, "
+        "and end once a robot has fallen. Every fall counts."
     )
     _add_table(page, "maneuvers", results, MANEUVERS, caption)
 

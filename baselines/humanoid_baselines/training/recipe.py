@@ -40,6 +40,7 @@ class Recipe(Config):
     seed: NonNegativeInt = 0
     init: str | None = None  # A shipped policy or a run folder to go on from.
     needs_init: bool = False  # For a later stage, which makes no sense from random weights.
+    after: str = Field(default="", exclude=True)  # The recipe of the stage before, for --all-stages.
     # Schedules stand at their last factor throughout, as they did when the weights of `init` were trained.
     skip_schedules: bool = Field(default_factory=lambda fields: bool(fields.get("init")))
     threads: PositiveInt | None = None  # All cores by default.
@@ -93,6 +94,18 @@ def shipped_recipes() -> list[str]:
 def load_recipe(source: str, changes: Mapping[str, Any] | None = None) -> Recipe:
     """A shipped recipe or a TOML file, with nested `changes` laid over it."""
     return Recipe.parse(revised(_read(source, Path(), depth=0), renamed(changes or {})), source)
+
+
+def stages_of(source: str) -> list[str]:
+    """The recipes that lead from random weights to this one, itself last."""
+    stages = [source]
+    while before := load_recipe(stages[0]).after:
+        if len(stages) > MAX_DEPTH:
+            raise InputError(
+                f"{source}: `after` goes round in a circle, or more than {MAX_DEPTH} recipes deep."
+            )
+        stages.insert(0, before)
+    return stages
 
 
 def revised(recipe: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,9 @@ def train(
     if record["finished"]:
         return record
     if recipe.needs_init and not recipe.init:
-        raise InputError("This recipe goes on from an earlier stage: give that run's folder with --init.")
+        raise InputError(
+            "This recipe goes on from an earlier stage: give that run's folder with --init, or add --all-stages."
+        )
     trainer, envs = make_trainer(recipe, record.get("robot"))  # Mistakes show before anything is written.
     record |= facts(envs, recipe.env_id)
     description, walking = describe(envs, recipe.env_id), False

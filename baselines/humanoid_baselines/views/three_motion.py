@@ -13,6 +13,7 @@ from humanoid_baselines.views.walk import mark_size
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.physics.snapshot import Snapshot
+from humanoid_envs.policies import command_range
 from humanoid_envs.rendering.camera import Camera, Mark, pose
 from humanoid_envs.rendering.video import INK, caption
 from humanoid_envs.scoring.setting import command_scale
@@ -73,7 +74,8 @@ def three_motions(
             env.set_command((0, 0, 0))
 
     k = command_scale(env)
-    commands = {"straight": (0.5 * k, 0.0), "arc": (0.5 * k, 0.4 * k), "spin": (0.0, top_turn_rate)}
+    speed, _, turn = command_range(policy).clip((0.5 * k, 0, 0.4 * k)).tolist()
+    commands = {"straight": (speed, 0.0), "arc": (speed, turn), "spin": (0.0, top_turn_rate)}
     total = seconds * (1 + STOP_SECONDS / MOTION_SECONDS)
     return [
         Motion(name, speed, turn, seconds, record(env, policy, seed, (speed, 0, turn), total, stop))

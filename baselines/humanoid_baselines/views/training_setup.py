@@ -27,7 +27,8 @@ class _Stored(Config):
 
 def training_setup(policy: Any, scale: float = 1.0) -> TrainingSetup:
     """From the `run.json` beside a run's or a shipped policy. `scale` is that of its env's default commands."""
-    default = TrainingSetup(top_turn_rate=CommandConfig().max_turn_rate * scale)
+    stated = policy.commands if isinstance(policy, OnnxPolicy) else None
+    default = TrainingSetup(top_turn_rate=stated.turn[1] if stated else CommandConfig().max_turn_rate * scale)
     if not isinstance(policy, OnnxPolicy) or policy.path.name != POLICY_FILE:
         return default
     folder = RunFolder(policy.path.parent)
@@ -43,7 +44,7 @@ def training_setup(policy: Any, scale: float = 1.0) -> TrainingSetup:
     }
     stored = _Stored.parse(given, str(folder.record))
     steps = math.inf if config.get("skip_schedules") else stored.steps
-    given_rate = "max_turn_rate" in stored.commands.model_fields_set
+    given_rate = not stated and "max_turn_rate" in stored.commands.model_fields_set
     return TrainingSetup(
         stored.rewards, steps, stored.commands.max_turn_rate if given_rate else default.top_turn_rate
     )

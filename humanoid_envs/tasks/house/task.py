@@ -1,6 +1,7 @@
 """H1House-v0 and H1HouseJoints-v0: a Unitree H1 walks through a house to a named room, and stops there."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -26,6 +27,8 @@ from humanoid_envs.tasks.house.walker import Walker, load_walker
 from humanoid_envs.tasks.task import Step, Tables, Task, TaskConfig, box
 from humanoid_envs.tasks.velocity import TERMINATIONS, VelocityTask
 
+# h1-smooth before its last stage. It is part of the task: another would change every score.
+WALKER = Path(__file__).with_name("walker.onnx")
 WALKER_STEPS = 5  # Control steps for each action of H1House-v0.
 
 
@@ -40,7 +43,7 @@ class HouseJointsConfig(TaskConfig):
 class HouseConfig(HouseJointsConfig):
     """The keywords of `gymnasium.make("H1House-v0", ...)`."""
 
-    walker: Any = "h1-smooth"  # Or another shipped name, a path or a callable.
+    walker: Any = WALKER  # Or a shipped name, a path or a callable.
 
 
 # The terms are amounts in a step and not rates, so no time step multiplies them.
@@ -214,7 +217,8 @@ class HouseTask(_InHouse):
         if not np.isfinite(action[active]).all():
             raise not_finite(action, active)
         # A walker that was never trained to reverse falls when it is asked to.
-        self.robots.state["command"][active, ::2] = action[active].clip((0, -1), 1) * self.action_scale
+        asked = action[active].clip((0, -1), 1) * self.action_scale
+        self.robots.state["command"][active, ::2] = asked.clip(*self.walker.bounds[:, ::2])
         return self._advance(self.walker, WALKER_STEPS, active)
 
     def mirrors(self) -> dict[str, Mirror]:

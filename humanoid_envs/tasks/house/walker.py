@@ -13,7 +13,7 @@ from humanoid_envs.locomotion.memory import Memory
 from humanoid_envs.locomotion.observations import BODY, BUILT_IN, Observations, quiet
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.locomotion.tables import ObservationTerm, configure
-from humanoid_envs.policies import OnnxPolicy, load_policy
+from humanoid_envs.policies import OnnxPolicy, command_range, load_policy
 from humanoid_envs.policies.modules import as_policy
 from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
 
@@ -39,6 +39,7 @@ class Walker(Stateful):
 
     def __init__(self, policy: Any, options: Mapping[str, Any], robots: Robots) -> None:
         self.policy, self._call, self.robots = policy, as_policy(policy), robots
+        self.bounds = command_range(policy).bounds
         # A torch module with no `reset` has no memory, and its owner may go on training it.
         remembers = not hasattr(policy, "get_state") and (self._call is policy or hasattr(policy, "reset"))
         self.memory = Memory("The walker", policy, {}) if remembers else None
