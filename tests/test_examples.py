@@ -11,7 +11,8 @@ import torch
 
 from humanoid_baselines.leaderboard.sources import read_source
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+FOLDER = Path(__file__).parents[1] / "examples"
+EXAMPLES = sorted(set(FOLDER.glob("*.py")) - {FOLDER / "deploy.py"})  # That one is tested with sim2sim.
 STEPS = {
     "streaming_learner": 300,
     "scan_navigation": 1000,

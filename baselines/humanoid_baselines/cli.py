@@ -12,6 +12,7 @@ COMMANDS = {
     "train": "Train or fine-tune a policy from a recipe",
     "robot": "Show what is read from a robot's MJCF, and write a file to correct it",
     "evaluate": "Score an agent on a track",
+    "sim2sim": "Run a policy on someone else's MJCF, in plain MuJoCo",
     "play": "Watch or record a policy",
     "continual": "Live one G1 lifetime",
     "navigate": "Walk the H1 to a room",

@@ -36,7 +36,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_abandon_threads)
 
 
-def _keep_log_file_away() -> None:
+def keep_log_file_away() -> None:
     log = mujoco.MjLogConfig.get()
     if log.logfile == "MUJOCO_LOG.TXT":  # A file that the user has named stays.
         log.logto_file = False
@@ -62,7 +62,7 @@ class Simulator(Stateful):
     """
 
     def __init__(self, scene: Scene, num_envs: int, threads: int) -> None:
-        _keep_log_file_away()
+        keep_log_file_away()
         self.scene, self.num_envs, self.threads = scene, num_envs, min(threads, num_envs)
         self.model = scene.spec().compile()  # Nominal: nothing changes it.
         self.changes: Arrays = {}  # The model fields that each robot has its own values of.

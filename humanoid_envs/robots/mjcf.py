@@ -3,7 +3,7 @@
 import hashlib
 import html
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
 
 import mujoco
@@ -51,8 +51,8 @@ def checksum(path: Path) -> str:
     return digest.hexdigest()
 
 
-def compile_file(path: Path) -> mujoco.MjModel:
-    """The file's own model, with all its geoms."""
+def compile_file(path: Path, edit: Callable[[mujoco.MjSpec], None] | None = None) -> mujoco.MjModel:
+    """The file's own model, with all its geoms, after any `edit`."""
     name = str(path.absolute().with_suffix(".xml"))  # MuJoCo opens no other suffix, such as .mjcf.
     content = read_bytes(path, MAX_BYTES)
     try:
@@ -60,6 +60,8 @@ def compile_file(path: Path) -> mujoco.MjModel:
         if len(spec.bodies) > MAX_BODIES:
             raise ValueError(f"it has more than the limit of {MAX_BODIES:,} bodies")
         spec.compiler.discardvisual = False
+        if edit:
+            edit(spec)
         return spec.compile()
     except ValueError as error:
         cause = " ".join(str(error).split()).removeprefix("Error: ").rstrip(".")

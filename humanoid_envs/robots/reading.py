@@ -173,7 +173,7 @@ def _joints(
             "default": pose[i],
             "kp": kp,
             "kd": kd,
-            "torque_limit": _torque_limit(model, joint) or _tidy(strength * torque),
+            "torque_limit": torque_limit_of(model, joint) or _tidy(strength * torque),
             "group": groups[i],
         }
         joints.append(Joint.parse(read | own, f"joint {name}"))
@@ -196,7 +196,7 @@ def _motors(model: mujoco.MjModel, joint: int) -> np.ndarray:
     return np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint))
 
 
-def _torque_limit(model: mujoco.MjModel, joint: int) -> float | None:
+def torque_limit_of(model: mujoco.MjModel, joint: int) -> float | None:
     """The tightest of the actuators' force ranges, the joint's, and plain motors' control ranges."""
     limits = []
     for motor in _motors(model, joint):
