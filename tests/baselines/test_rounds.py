@@ -4,6 +4,7 @@ from pathlib import Path
 from humanoid_baselines.training import run
 from humanoid_baselines.training.recipe import load_recipe
 from humanoid_baselines.training.run_folder import read_rows
+from humanoid_envs.archive import read_arrays
 
 TINY = ("train", "walk", "--num-envs", 4, "--horizon", 4, "--threads", 1, "--out", "run")
 
@@ -29,9 +30,22 @@ def test_a_policy_that_falls_gets_every_round_and_is_said_not_to_walk(humanoid):
 
 
 def test_a_run_ends_with_the_round_that_walks_and_goes_on_if_given_steps(humanoid, monkeypatch):
-    monkeypatch.setattr(run, "trial", lambda trainer, *_: (trainer.steps == 48, {}))
+    monkeypatch.setattr(run, "trial", lambda trainer, *_: ([] if trainer.steps == 48 else ["tilt_deg"], {}))
     humanoid(*TINY, "--rounds", 32, 16, "--steps", 160)
     humanoid(*TINY, "--resume")
     assert (record()["finished"], record()["steps"], record()["walking"]) == (True, 48, True)
     humanoid(*TINY, "--resume", "--steps", 80)
     assert (record()["finished"], record()["steps"]) == (True, 80)
+
+
+def test_a_failed_limit_doubles_its_terms_weight_up_to_four_times_across_a_resume(humanoid, monkeypatch):
+    def weights():
+        return read_arrays(Path("run/checkpoint.safetensors"), "training checkpoint")[0][
+            "envs.task.rewards.weights"
+        ]
+
+    monkeypatch.setattr(run, "trial", lambda *_: (["tilt_deg", "swing_time"], {}))
+    humanoid(*TINY, "--rounds", 16, 16, "--steps", 16)
+    doubled = weights()
+    humanoid(*TINY, "--resume", "--rounds", 16, 16, "--steps", 64)
+    assert [(a, b) for a, b in zip(doubled, weights(), strict=True) if a != b] == [(-48, -96)]

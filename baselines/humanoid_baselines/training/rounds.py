@@ -10,12 +10,29 @@ from humanoid_baselines.training.trainers import Trainer
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, OnnxPolicy
+from humanoid_envs.registry import with_options
 from humanoid_envs.scoring.setting import WALKING_TRACKS, options_for
-from humanoid_envs.scoring.velocity import limits, run_episodes
+from humanoid_envs.scoring.velocity import (
+    WALKING_AT_LEAST,
+    WALKING_AT_MOST,
+    failed_limits,
+    limits,
+    run_episodes,
+)
 from humanoid_envs.seeds import training_seed
 
 EPISODES = 64  # None may end in a fall.
 MARGIN = 0.05  # Of each limit, since the track's own episodes are others.
+# Robots fall when a command changes. These episodes have as many changes as the track's 256, and one may end in a fall.
+HURRIED_EPISODES, HURRIED = 32, {"commands": {"seconds": (2.0, 2.0)}}
+TERMS = {
+    "fall_rate": "termination_penalty",
+    "velocity_error": "velocity_error",
+    "turn_error": "turn_error",
+    "tilt_deg": "flat_orientation_l2",
+    "foot_slide": "feet_slide",
+}
+MOST_RAISED = 4.0  # Times the recipe's own weight.
 
 
 def check_can_be_tried(recipe: Recipe, description: Mapping[str, Any]) -> None:
@@ -27,19 +44,35 @@ def check_can_be_tried(recipe: Recipe, description: Mapping[str, Any]) -> None:
 
 def trial(
     trainer: Trainer, recipe: Recipe, description: Mapping[str, Any], run: Path
-) -> tuple[bool, dict[str, float]]:
-    """Whether the policy keeps well within its track's limits, in episodes that no score uses; and its measures."""
+) -> tuple[list[str], dict[str, float]]:
+    """The track's limits that the policy does not keep well within, in episodes that no score uses; and its measures."""
     with tempfile.TemporaryDirectory() as folder:
         trainer.export(Path(folder, POLICY_FILE), description)
         policy = OnnxPolicy(Path(folder, POLICY_FILE))
     policy.run, env_id = run, description["base_env_id"]
-    env = HumanoidVectorEnv(env_id, EPISODES, recipe.threads, **options_for(policy, env_id))
-    result = run_episodes(env, policy, training_seed(recipe.seed, 100 + trainer.steps))
-    most, least = limits(result.get("scale", 1.0))
-    walks = (
-        result["walks"]
-        and not result["fall_rate"]
-        and all(result[key] <= (1 - MARGIN) * limit for key, limit in most.items())
-        and all(result[key] >= (1 + MARGIN) * limit for key, limit in least.items())
-    )
-    return walks, {f"trial/{key}": result[key] for key in most | least if result[key] is not None}
+
+    def measured(episodes: int, changes: Mapping[str, Any]) -> dict[str, Any]:
+        options = with_options(options_for(policy, env_id), changes)
+        env = HumanoidVectorEnv(env_id, episodes, recipe.threads, **options)
+        return run_episodes(env, policy, training_seed(recipe.seed, 100 + trainer.steps))
+
+    result = measured(EPISODES, {})
+    failed = failed_limits(result, _well_within)
+    if not failed and measured(HURRIED_EPISODES, HURRIED)["fall_rate"] > 1 / HURRIED_EPISODES:
+        failed = ["fall_rate"]
+    keys = (*WALKING_AT_MOST, *WALKING_AT_LEAST)
+    return failed, {f"trial/{key}": result[key] for key in keys if result[key] is not None}
+
+
+def _well_within(scale: float) -> tuple[dict[str, float], dict[str, float]]:
+    most, least = limits(scale)
+    most = {key: (1 - MARGIN) * limit for key, limit in most.items()} | {"fall_rate": 0.0}
+    return most, {key: (1 + MARGIN) * limit for key, limit in least.items()}
+
+
+def raised_weights(
+    failed: list[str], now: Mapping[str, float], first: Mapping[str, float]
+) -> dict[str, float]:
+    """For the next round, the reward terms that stand for the failed limits count double."""
+    names = [name for key in failed if (name := TERMS.get(key)) in now]
+    return {name: min(2 * now[name], MOST_RAISED * first[name], key=abs) for name in names}

@@ -16,7 +16,7 @@ from humanoid_baselines.training.envs import describe, facts, members
 from humanoid_baselines.training.inputs import unedited_digests
 from humanoid_baselines.training.interrupts import stop_requests
 from humanoid_baselines.training.recipe import Recipe
-from humanoid_baselines.training.rounds import check_can_be_tried, trial
+from humanoid_baselines.training.rounds import check_can_be_tried, raised_weights, trial
 from humanoid_baselines.training.run_folder import RunFolder, core_seconds
 from humanoid_baselines.training.trainers import Trainer, make_trainer
 from humanoid_envs.archive import read_arrays, write_arrays
@@ -52,6 +52,7 @@ def train(
     record |= facts(envs, recipe.env_id)
     description, walking = describe(envs, recipe.env_id), False
     check_can_be_tried(recipe, description)
+    first_weights = [(env, env.reward_weights) for env in members(envs) or [envs.unwrapped] if recipe.rounds]
     if resume and folder.checkpoint.exists():
         saved, header = read_arrays(folder.checkpoint, "training checkpoint")
         trainer.set_state(saved)
@@ -72,8 +73,10 @@ def train(
         this_round = recipe.round_at(trainer.steps)
         metrics = trainer.iterate((trainer.steps - this_round.start) / len(this_round))
         if recipe.rounds and trainer.steps >= this_round.stop:
-            walking, measures = trial(trainer, recipe, description, out)
-            metrics |= measures
+            failed, measures = trial(trainer, recipe, description, out)
+            walking, metrics = not failed, metrics | measures
+            for env, first in first_weights:
+                env.set_reward_weights(raised_weights(failed, env.reward_weights, first))
         log.add(trainer.steps, {"seconds": time.monotonic() - started, **metrics})
         if progress and not stop.is_set():  # The terminal may be gone.
             progress(trainer.steps, metrics)
