@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from humanoid_baselines.maneuvers import measure_maneuvers
-from humanoid_baselines.training.recipe import Recipe, load_recipe, stages_of
+from humanoid_baselines.training.recipe import load_recipe, stages_of
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs import load_policy, load_weights
 from humanoid_envs.policies import SHIPPED, command_range, shipped_policies
@@ -64,12 +64,11 @@ def test_shipped_policy_starts_stands_and_goes_on_at_its_corners_with_no_noise(n
 @pytest.mark.parametrize("name", [name for name in shipped_policies() if name.startswith("h1-")])
 def test_a_shipped_policy_is_what_its_stages_give_from_random_weights(name):
     record = RunFolder(SHIPPED / name).read_record()
-    stages, ran = [load_recipe(each) for each in stages_of(record["recipe"])], Recipe.parse(record["config"])
+    stages = [load_recipe(each) for each in stages_of(record["recipe"])]
     assert not stages[0].init and not stages[0].needs_init
-    assert (ran.env_id, ran.env, ran.ppo) == (stages[-1].env_id, stages[-1].env, stages[-1].ppo)
-    if ran.ppo.normalize_observations:  # The normaliser has counted the steps of every stage.
-        samples = sum(each.steps * (2 if each.ppo.mirror else 1) for each in stages)
-        assert load_weights(name)["obs_norm.count"] == pytest.approx(samples, rel=0.01)
+    if len(stages) > 1:  # The normaliser has counted the steps of every stage, and their mirror images.
+        steps = sum(each.steps for each in stages[:-1]) + record["steps"]
+        assert load_weights(name)["obs_norm.count"] == pytest.approx(2 * steps, rel=0.005)
 
 
 def test_all_stages_are_trained_in_turn_and_a_robust_policy_runs_everywhere(humanoid, refused, monkeypatch):

@@ -19,7 +19,6 @@ from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.sim2sim import Simulation, draw_commands
 
 ASSETS = asset_path() / "mujoco/playground/assets"
-MENAGERIE_H1 = ASSETS / "mujoco_menagerie/unitree_h1/scene.xml"
 PLAYGROUND_H1 = ASSETS / "mujoco_playground/_src/locomotion/h1/xmls/h1_mjx_feetonly.xml"  # With no floor.
 DEPLOY = Path(__file__).parents[3] / "examples/deploy.py"
 deploy = runpy.run_path(str(DEPLOY))
