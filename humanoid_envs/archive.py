@@ -19,8 +19,8 @@ VERSIONS = {
     "score": 1,
     "training checkpoint": 1,
     "lifetime checkpoint": 1,
-    "entry": 1,
-    "checks": 1,
+    "entry": 2,
+    "checks": 2,
 }
 HEADER_KEY = "humanoid_envs"
 

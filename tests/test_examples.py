@@ -39,5 +39,5 @@ def test_example_scores_an_agent_and_leaves_a_run_that_can_be_submitted(
         (record,) = tmp_path.rglob("run.json")
         source = read_source(str(record.parent))
         assert source.facts["steps"] == steps and source.facts["command"].endswith(f" --steps {steps}")
-        assert (source.departure == "changed the env's rewards") == (script.stem == "scan_navigation")
+        assert source.departure == ("changed the env's rewards" if script.stem == "scan_navigation" else None)
         assert json.loads(record.read_text())["config"]["settings"]

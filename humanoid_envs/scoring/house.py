@@ -40,7 +40,7 @@ def score(
         raise InputError(f"episodes must be a whole number from 1 up, got {episodes!r}.")
     agent = loaded(agent)
     env_id, options = choose_env(agent, walker, joints, env_options)
-    by_tier, done = {}, 0
+    by_tier, done, uses_map = {}, 0, False
 
     def report(ended: float, _: float) -> None:
         progress(done + ended, episodes)
@@ -51,13 +51,13 @@ def score(
             env = HumanoidVectorEnv(env_id, count, num_threads, **houses | options)
             crew = Crew(agent, env, seed)
             by_tier[tier] = run_episodes(env, crew, evaluation_seed(seed, tier), report)
-            done += count
+            done, uses_map = done + count, uses_map or crew.uses_map
     result = {
         "track": "house",
         "env_id": env_id,
         "episodes": episodes,
         "seed": seed,
-        "uses_map": crew.uses_map,
+        "uses_map": uses_map,
         **ranking(why_unranked(agent, env, env_options)),
     }
     for key in MEASURES:

@@ -5,7 +5,6 @@ import runpy
 import signal
 from functools import partial
 from pathlib import Path
-from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
@@ -16,7 +15,6 @@ from humanoid_agents import export_policy
 from humanoid_agents.onnx_graph import Graph
 from humanoid_baselines.commands import play, sweep
 from humanoid_baselines.leaderboard import worker
-from humanoid_baselines.leaderboard.results import check_result
 from humanoid_baselines.live.house import _Watched
 from humanoid_baselines.reports.curves import read_log
 from humanoid_baselines.reports.sweep_runs import read_sweep
@@ -348,7 +346,7 @@ def test_learners_frozen_torch_module_is_run_on_arrays():
         ({"history": 2, "observations": {"lin_vel": None}}, None),
         (
             {"robot": "biped.xml", "rewards": {"joint_deviation_torso": None}},
-            "unranked, as the robot is biped",
+            "another robot than the shipped h1",
         ),
         (
             {"observations": {"tall": lambda state: state.base_pos[:, 2]}},
@@ -356,14 +354,12 @@ def test_learners_frozen_torch_module_is_run_on_arrays():
         ),
     ],
 )
-def test_verifier_ranks_only_what_the_track_gives(options, cause, monkeypatch):
-    monkeypatch.setattr(worker, "faulthandler", Mock())  # Its timer would end this process.
-    job = {"agent": limp_policy("policy.onnx", "H1Velocity-v0", **options), "is_data": True, "walker": None}
-    job |= {"track": "velocity", "env_id": "H1Velocity-v0", "options": {"disturbed": False}}
-    reply = worker.reply(job | {"rounds": [{"episodes": 1}], "answer_seconds": 60}, None)
+def test_verifier_ranks_only_what_the_track_gives(options, cause):
+    agent = {"source": limp_policy("policy.onnx", "H1Velocity-v0", **options), "is_data": True}
+    job = {"track": "velocity", "env_id": "H1Velocity-v0", "agents": [agent], "rivals": [], "budget": None}
+    job["options"] = {"disturbed": False, "episodes": 1}
     if cause:
-        assert cause in reply["error"]
+        with pytest.raises(InputError, match=cause):
+            worker.score(job)
     else:
-        check_result("velocity", reply["results"][0], "entry")
-        with pytest.raises(InputError, match="unranked"):
-            check_result("velocity", reply["results"][0] | {"ranked": False}, "entry")
+        assert worker.score(job)["result"]["ranked"]

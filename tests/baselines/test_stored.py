@@ -77,6 +77,7 @@ def test_an_entry_and_its_check_of_format_1_open():
     entry, check = read_entry(STORED / "board-1/tiny"), read_checks(STORED / "board-1")["tiny"]
     assert (entry.name, entry.budget, len(entry.seeds)) == ("Tiny", "1M", 5)
     assert [result["score"] for result in check.results] == [seed.result["score"] for seed in entry.seeds]
+    assert not check.holds_for(entry)  # Its episodes were the public ones.
 
 
 def test_contacts_imply_collisions_only_in_files_of_version_1(refused):

@@ -233,7 +233,8 @@ def test_training_fall_rate_weighs_the_last_quarter_by_episodes(tmp_path):
 
 
 def test_ablation_removes_each_weighted_term_of_the_recipe_once():
-    assert shipped_sweeps() == ["h1-ablation", "h1-seeds"] and len(load_sweep("h1-seeds").seeds) == 5
+    assert shipped_sweeps() == ["h1-ablation", "h1-seeds", "walk-seeds"]
+    assert len(load_sweep("h1-seeds").seeds) == 5
     sweep = load_sweep("H1-Ablation")
     assert len(plan(sweep, Path("no-such-folder"), "")) == 13 * 3
     removed = [pair for own in sweep.variants.values() if own for pair in own["env"]["rewards"].items()]

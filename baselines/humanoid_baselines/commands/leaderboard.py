@@ -2,14 +2,15 @@
 
 import argparse
 from pathlib import Path
-from statistics import fmean
 
-from humanoid_baselines.commands.arguments import Parser, seconds, seed
+from humanoid_baselines.commands.arguments import Parser, count, seconds, seed
 from humanoid_baselines.commands.output import print_json, print_table, progress
-from humanoid_baselines.leaderboard.board import Row, read_rows, tables
+from humanoid_baselines.leaderboard.board import tables
+from humanoid_baselines.leaderboard.clips import write_clips
 from humanoid_baselines.leaderboard.entry import MANIFEST
-from humanoid_baselines.leaderboard.folders import Check, entry_folders, read_checks, write_checks
+from humanoid_baselines.leaderboard.folders import entry_folders, read_checks, write_checks
 from humanoid_baselines.leaderboard.pages import check_replaceable, render
+from humanoid_baselines.leaderboard.rows import Row, read_rows
 from humanoid_baselines.leaderboard.verifying import TIME_LIMIT, recompute
 from humanoid_envs.errors import InputError, require_extra
 from humanoid_envs.files import write_atomic
@@ -21,19 +22,26 @@ def run(parser: Parser, words: list[str]) -> None:
     add("folders", type=Path, nargs="*", help="a board's, or for verify, entries' (default: leaderboard)")
     add("--run-code", action="store_true", help="run the code of entries that are code, with all your rights")
     add("--record", action="store_true", help="verify: note the outcome in the board's checks.json")
+    add("--no-score", action="store_true", help="check the entries' files, and recompute nothing")
+    add("--clips", action="store_true", help="build: film each track's leader")
+    add("--jobs", type=count, help="agents at a time (default: one for each core)")
     add("--time-limit", type=seconds, default=TIME_LIMIT, help="seconds for one agent (default: %(default)g)")
     add("--fresh-seed", type=seed, help="repeat an earlier check (default: drawn)")
     add("--json", action="store_true", help="print one JSON object and nothing else")
     args = parser.parse_intermixed_args(words)
     args.folders = args.folders or [Path("leaderboard")]
-    rows = _verify(args) if args.action == "verify" else _build(args)
+    if args.action == "verify":
+        folders = [folder for path in args.folders for folder in entry_folders(path)]
+        rows = _recomputed(read_rows(folders, {}), args, args.record)
+    else:
+        rows = _build(args)
     summary = [
         {
             "entry": row.folder.name,
-            "checked": row.checked,
-            "claimed_score": fmean(row.claimed("score")),
-            "score": fmean(row.values("score")) if row.check else None,
-            "fresh_score": fmean(row.check.fresh_scores) if row.check else None,
+            "checked": "recomputed" if row.check else "self-reported",
+            "claimed_score": row.claim("score"),
+            "score": row.mean("score"),
+            "repeats": row.check and row.check.repeats,
         }
         for row in rows
     ]
@@ -41,39 +49,44 @@ def run(parser: Parser, words: list[str]) -> None:
         print_json({"entries": summary})
         return
     print_table(list(summary[0]), [list(line.values()) for line in summary])
-    if not all(row.check for row in rows):
-        print("A self-reported entry is code. Its files were checked, but it is run only with --run-code.")
+    if any(row.entry.is_code and not row.check for row in rows):
+        print("An entry's own code is run only with --run-code. Until then, it has no rank.")
+    if any(line["repeats"] for line in summary):
+        print("An entry that repeats an agent of an earlier one has no rank.")
     if args.action == "build":
         print(f"Wrote README.md and index.html in {args.folders[0]}.")
 
 
-def _verify(args: argparse.Namespace) -> list[Row]:
-    rows = read_rows([folder for path in args.folders for folder in entry_folders(path)], {})
-    rows, found = _recomputed(rows, args)
-    for folder, check in found.items() if args.record else ():
-        board = folder.resolve().parent
-        write_checks(board, read_checks(board) | {folder.resolve().name: check})
-    return rows
-
-
 def _build(args: argparse.Namespace) -> list[Row]:
-    """Nothing is written until every entry has passed, and both pages are made."""
-    require_extra("reports", "matplotlib", "jinja2")
+    """No page is written until every entry has passed."""
+    require_extra("reports", "jinja2")
+    if args.clips:
+        require_extra("video", "imageio_ffmpeg")
     board, *others = args.folders
     if others or (board / MANIFEST).exists():
         raise InputError("build takes one folder: the board's, which holds the entries' folders.")
     folders = entry_folders(board)
     check_replaceable(board)
-    rows, _ = _recomputed(read_rows(folders, read_checks(board)), args)
-    pages = render(tables(rows))
+    rows = _recomputed(read_rows(folders, read_checks(board)), args, record=True)
     write_checks(board, {row.folder.name: row.check for row in rows if row.check})
-    for name, page in pages.items():
+    if args.clips:
+        write_clips(board, tables(rows))
+    for name, page in render(board, tables(rows)).items():
         write_atomic(board / name, page)
     return rows
 
 
-def _recomputed(rows: list[Row], args: argparse.Namespace) -> tuple[list[Row], dict[Path, Check]]:
-    due = {row.folder: row.entry for row in rows if not row.check and (row.entry.is_data or args.run_code)}
+def _recomputed(rows: list[Row], args: argparse.Namespace, record: bool) -> list[Row]:
+    """Each check is recorded as soon as it is made, so a build that is stopped goes on from there."""
+    due = {
+        row.folder: row.entry
+        for row in rows
+        if not (row.check or args.no_score) and (args.run_code or not row.entry.is_code)
+    }
+    found = {}
     with progress("recomputing") as report:
-        found = recompute(due, report, args.time_limit, args.fresh_seed)
-    return [row._replace(check=found.get(row.folder, row.check)) for row in rows], found
+        for folder, check in recompute(due, report, args.time_limit, args.fresh_seed, args.jobs):
+            found[folder], board = check, folder.resolve().parent
+            if record:
+                write_checks(board, read_checks(board) | {folder.resolve().name: check})
+    return [row._replace(check=found.get(row.folder, row.check)) for row in rows]

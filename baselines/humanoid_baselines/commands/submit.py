@@ -7,16 +7,15 @@ from pathlib import Path
 
 from humanoid_baselines.commands.arguments import Parser, count, seconds, seed
 from humanoid_baselines.commands.output import print_json, print_table, progress
-from humanoid_baselines.leaderboard.entry import BUDGETS, MIN_SEEDS
-from humanoid_baselines.leaderboard.results import RANKED
+from humanoid_baselines.leaderboard.entry import BUDGETS, MIN_SEEDS, TEXTS
 from humanoid_baselines.leaderboard.sources import Source, read_source
 from humanoid_baselines.leaderboard.submitting import submit
+from humanoid_baselines.leaderboard.tracks import TRACKS
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, locate
-from humanoid_envs.scoring import TRACKS
 from humanoid_envs.scoring.house import JOINTS_ENV_ID
 
-_FIELDS = ("name", "authors", "link", "summary", "track", "budget", "replay", "pretrained")
+_FIELDS = (*TEXTS, "track", "budget", "replay", "pretrained")
 
 
 def run(parser: Parser, words: list[str]) -> None:
@@ -35,12 +34,12 @@ def run(parser: Parser, words: list[str]) -> None:
         raise InputError("This name makes no folder name: give one with --out.")
     out = args.out or Path("leaderboard", slug)
     with progress("scoring") as report:
-        entry = submit(_sources(args), fields, files, out, report)
+        entry = submit(_sources(args), fields, files, out, report, scores=not args.no_score)
     if args.json:
         print_json({"folder": str(out), **entry.model_dump(mode="json")})
         return
-    keys = RANKED[entry.track]
-    print_table(("seed", *keys), [(each.seed, *(each.result[key] for key in keys)) for each in entry.seeds])
+    if keys := [key for key in ("score", "return") if key in entry.seeds[0].result]:
+        print_table(("seed", *keys), [(one.seed, *(one.result[key] for key in keys)) for one in entry.seeds])
     print(f"{out} is ready. Check it with `humanoid leaderboard verify`, and send it by pull request.")
 
 
@@ -56,9 +55,11 @@ def _parse(parser: Parser, words: list[str]) -> argparse.Namespace:
     add("--authors")
     add("--link", help="to the code or the paper")
     add("--summary", help="one line on the method")
+    add("--tuning", help="how much its settings were tuned, such as '3 trials'")
     add("--out", type=Path, help="the entry's folder (default: leaderboard/NAME)")
-    add("--budget", type=str.upper, choices=BUDGETS, help="velocity: enter the algorithm division")
+    add("--budget", type=str.upper, choices=BUDGETS, help="enter the algorithm division")
     add("--untrained", action="store_true", help="nothing was trained, so one agent is enough")
+    add("--no-score", action="store_true", help="claim no score, and leave the scoring to the verifier")
     add("--seeds", type=seed, nargs="+", metavar="N", help="one for each agent; continual: the lifetimes")
     add("--steps", type=count, help="all the training steps of one seed, where no run folder says")
     add("--core-seconds", type=seconds, help="likewise, its processor time")

@@ -1,142 +1,162 @@
-"""The board: which table an entry is in, what it shows of it, and in which order."""
+"""The board: which table an entry is in, whether it has a rank there, and which."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from statistics import fmean
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, variance
+from typing import NamedTuple
 
-import numpy as np
+from scipy.special import stdtrit
 
-from humanoid_baselines.leaderboard.curves import read_curve
-from humanoid_baselines.leaderboard.entry import BUDGETS, Entry
-from humanoid_baselines.leaderboard.folders import Check, read_entry
-from humanoid_baselines.reports.intervals import Estimate, mean_of
-from humanoid_envs.scoring.velocity import failed_limits, pooled
+from humanoid_baselines.leaderboard.columns import Column, broken_limits, columns
+from humanoid_baselines.leaderboard.entry import BUDGETS, MIN_SEEDS
+from humanoid_baselines.leaderboard.rows import Row
+from humanoid_baselines.leaderboard.tracks import TRACKS
+from humanoid_baselines.reports.intervals import Estimate
 
 IDLE = "do-nothing"
 
 
-class Row(NamedTuple):
-    """An entry on the board. Where it was recomputed, the results are the verifier's."""
+class Mean(NamedTuple):
+    value: float
+    variance: float  # Of the mean, not of one sample.
+    freedom: float
 
-    folder: Path
-    entry: Entry
-    curves: list[tuple[np.ndarray, np.ndarray]]
-    check: Check | None
+    def estimate(self) -> Estimate:
+        """With its 95% t-interval."""
+        half = float(stdtrit(self.freedom, 0.975)) * math.sqrt(self.variance)
+        return Estimate(self.value, self.value - half, self.value + half)
 
-    @property
-    def results(self) -> Sequence[Any]:
-        return self.check.results if self.check else [seed.result for seed in self.entry.seeds]
-
-    @property
-    def checked(self) -> str:
-        return "recomputed" if self.check else "self-reported"
-
-    @property
-    def walks(self) -> bool:
-        return not failed_limits(pooled(self.results))
-
-    def values(self, key: str) -> list[float]:
-        return [result[key] for result in self.results if result[key] is not None]
-
-    def claimed(self, key: str) -> list[float]:
-        return self._replace(check=None).values(key)
+    def minus(self, other: "Mean") -> "Mean":
+        """Welch's."""
+        total = self.variance + other.variance
+        freedom = (
+            1 / sum((each.variance / total) ** 2 / each.freedom for each in (self, other)) if total else 1
+        )
+        return Mean(self.value - other.value, total, freedom)
 
 
-class Table(NamedTuple):
-    title: str
-    note: str
-    measure: str  # The one that ranks.
-    columns: Mapping[str, Callable[[Row], Any]]  # Those after the ranked measure.
+@dataclass
+class Table:
+    track: str
+    budget: str | None
+    uses_map: bool
     rows: list[Row]
 
-    def estimate(self, row: Row) -> Estimate:
-        return mean_of(row.values(self.measure))
+    @property
+    def title(self) -> str:
+        if self.track == "house":
+            return "With the map" if self.uses_map else "Without the map"
+        if self.track == "continual":
+            return "Learners"
+        return f"Algorithms at {self.budget} steps" if self.budget else "Open"
 
+    @property
+    def rule(self) -> str:
+        if self.budget:
+            who = f"Trained from scratch on the unchanged task, for {self.budget} steps at most."
+        elif self.track == "house":
+            who = (
+                "Navigators that are given the floor plan."
+                if self.uses_map
+                else "Policies that have only a range scan."
+            )
+        else:
+            who = "Each seed is one lifetime." if self.track == "continual" else "Any training is allowed."
+        over = "episodes, since a planner has no training seeds" if self.uses_map else "seeds"
+        first = f" An entry that {self.mark} comes before any that does not." if self.mark else ""
+        return f"{who} Ranked by the lower end of the 95% interval of {self.measure}, over {over}.{first}"
 
-def read_rows(folders: Sequence[Path], checks: Mapping[str, Check]) -> list[Row]:
-    """Entries, each with its recorded check if that is still about the same entry."""
-    rows = []
-    for folder in folders:
-        entry, check = read_entry(folder), checks.get(folder.name)
-        measure = "good_share" if entry.track == "continual" else "return"
-        curves = [read_curve(folder / seed.curve, measure)[:2] for seed in entry.seeds if seed.curve]
-        rows.append(
-            Row(folder, entry, curves, check if check and check.checksum == entry.checksum() else None)
+    @property
+    def measure(self) -> str:
+        return (self.budget and TRACKS[self.track].algorithms_by) or "score"
+
+    @property
+    def mark(self) -> str | None:
+        """What an entry must do to come first."""
+        mark = TRACKS[self.track].mark
+        return mark[0] if mark and not self.budget else None
+
+    @property
+    def columns(self) -> list[Column]:
+        """The one that ranks comes first."""
+        return sorted(columns(self.track, self.budget), key=lambda column: column.name != self.measure)
+
+    def mean(self, row: Row) -> Mean:
+        """With one seed, and no episodes to go by, it has no variance: NaN."""
+        values = row.values(self.measure)
+        if self.uses_map:
+            episodes = sum(row.values("episodes"))
+            return Mean(fmean(values), fmean(std**2 for std in row.values("score_std")) / episodes, episodes)
+        return Mean(
+            fmean(values), variance(values) / len(values) if values[1:] else math.nan, len(values) - 1
         )
-    return rows
 
+    def why_unranked(self, row: Row) -> str | None:
+        if not row.check:
+            return (
+                "its code has not been run by a verifier" if row.entry.is_code else "waiting for the verifier"
+            )
+        if row.entry.seeds[0].agent == IDLE:
+            return "for reference"
+        if len(row.entry.seeds) < MIN_SEEDS and not self.uses_map:
+            return "one seed, for reference"
+        if row.check.repeats and (row.folder.parent / row.check.repeats).is_dir():
+            return f"acts like the earlier entry {row.check.repeats}"
+        return None
 
-def _mean(key: str) -> Callable[[Row], float | None]:
-    return lambda row: fmean(values) if (values := row.values(key)) else None
+    @property
+    def ranked(self) -> list[Row]:
+        rows = [row for row in self.rows if not self.why_unranked(row)]
+        return sorted(rows, key=lambda row: (self._held_back(row), -self.mean(row).estimate().low))
 
+    @property
+    def references(self) -> list[Row]:
+        """Recomputed, but without a rank."""
+        rows = [row for row in self.rows if row.check and self.why_unranked(row)]
+        return sorted(rows, key=lambda row: -self.mean(row).value)
 
-_COST: dict[str, Callable[[Row], Any]] = {
-    "steps": lambda row: round(fmean(seed.steps for seed in row.entry.seeds)),
-    "core-seconds": lambda row: round(fmean(seed.core_seconds for seed in row.entry.seeds)),
-}
-_GAIT: dict[str, Callable[[Row], Any]] = {"walks": lambda row: row.walks, "fall rate": _mean("fall_rate")}
-_LIFE: dict[str, Callable[[Row], Any]] = {
-    **{key: _mean(key) for key in ("falls", "forgetting", "plasticity")},
-    "learns by": lambda row: ("replay" if row.entry.replay else "streaming") if row.entry.trained else None,
-    "pretrained": lambda row: row.entry.pretrained,
-    "core-seconds": _COST["core-seconds"],
-}
-_HOUSE: dict[str, Callable[[Row], Any]] = {
-    "success": _mean("success_rate"),
-    "SPL": _mean("spl"),
-    "collisions": _mean("collisions"),
-    "env": lambda row: row.entry.env_id + (", own walker" if row.entry.walker else ""),
-    **_COST,
-}
+    @property
+    def unchecked(self) -> list[Row]:
+        return [row for row in self.rows if not row.check]
+
+    def _held_back(self, row: Row) -> bool:
+        return bool(self.mark and broken_limits(row))
+
+    def verdict(self) -> str:
+        """Who leads, and whether by more than noise."""
+        if len(ranked := self.ranked) < 2:
+            return (
+                f"{ranked[0].entry.name} is the only ranked entry." if ranked else "No entry is ranked yet."
+            )
+        first, *others = ranked
+        rivals = [row for row in others if self._held_back(row) == self._held_back(first)]
+        if not rivals:
+            return f"{first.entry.name} leads, as the only entry that {self.mark}."
+        gaps = [(self.mean(first).minus(self.mean(row)).estimate(), row) for row in rivals]
+        gap, nearest = min(gaps, key=lambda each: each[0].low)
+        return (
+            f"{first.entry.name} leads, {'by more than' if gap.low > 0 else 'but within'} noise: its {self.measure} is "
+            f"{abs(gap.value):.1f} {'above' if gap.value >= 0 else 'below'} that of {nearest.entry.name} "
+            f"(95% interval of the difference: {gap.low:.1f} to {gap.high:.1f})."
+        )
 
 
 def tables(rows: Sequence[Row]) -> list[Table]:
-    """Those that have entries. Each also gets the entry in the folder `do-nothing-TRACK`."""
-
-    def table(
-        track: str, title: str, note: str, measure: str, columns: Any, belongs: Callable[[Row], bool]
-    ) -> Table:
-        own = [row for row in rows if row.entry.track == track]
-        idle = [row for row in own if row.folder.name == f"{IDLE}-{track}"]
-        entered = [row for row in own if row.folder.name != f"{IDLE}-{track}" and belongs(row)]
-
-        def rank(row: Row) -> tuple[bool, float]:
-            mean, low, _ = mean_of(row.values(measure))
-            return track == "velocity" and measure == "score" and row.walks, mean if math.isnan(low) else low
-
-        ranked = sorted(entered + idle, key=rank, reverse=True)
-        return Table(title, note, measure, columns, ranked if entered else [])
-
-    every = [
-        table(
-            "velocity",
-            "Velocity: open",
-            "Any training. Those that walk come first.",
-            "score",
-            {"return": _mean("return"), **_GAIT, **_COST},
-            lambda row: row.entry.budget is None,
-        ),
-        *(
-            table(
-                "velocity",
-                f"Velocity: algorithms at {budget} steps",
-                "Trained from scratch on the default task. A high return is not yet a walk.",
-                "return",
-                {"score": _mean("score"), **_GAIT, **_COST},
-                lambda row, budget=budget: row.entry.budget == budget,  # type: ignore[misc]
-            )
-            for budget in BUDGETS
-        ),
-        table("continual", "Continual", "One lifetime for each seed.", "score", _LIFE, lambda row: True),
-        table("house", "House: with the map", "Navigators.", "score", _HOUSE, _uses_map),
-        table(
-            "house", "House: without the map", "Policies.", "score", _HOUSE, lambda row: not _uses_map(row)
-        ),
-    ]
-    return [each for each in every if each.rows]
+    """A track's usual tables, and others that have entries. Each also gets the entry `do-nothing-TRACK`."""
+    every = []
+    for name, track in TRACKS.items():
+        own = [row for row in rows if row.entry.track == name]
+        idle = [row for row in own if (row.folder.name, row.entry.seeds[0].agent) == (f"{IDLE}-{name}", IDLE)]
+        entered = [row for row in own if row.folder not in [each.folder for each in idle]]
+        for budget in dict.fromkeys([*track.divisions, None, *BUDGETS]):
+            for uses_map in (True, False) if name == "house" else (False,):
+                its = [row for row in entered if (row.entry.budget, _uses_map(row)) == (budget, uses_map)]
+                if its or budget in track.divisions:
+                    every.append(Table(name, budget, uses_map, its + idle))
+    return every
 
 
 def _uses_map(row: Row) -> bool:
-    return any(row.values("uses_map"))
+    results = row.results or [seed.result for seed in row.entry.seeds]
+    return row.entry.track == "house" and any(result.get("uses_map") for result in results)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from humanoid_baselines.leaderboard.entry import MANIFEST, Entry, Result
-from humanoid_baselines.leaderboard.results import check_result
+from pydantic import model_validator
+
+from humanoid_baselines.leaderboard.entry import MANIFEST, TEXTS, Entry, Result
 from humanoid_envs.archive import parse_header, stamp
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError
@@ -59,22 +60,32 @@ def read_entry(folder: Path) -> Entry:
     if checksum != entry.checksum():
         raise InputError(
             f"{folder / MANIFEST}: a score or another fact was edited after submitting: the checksum differs. "
-            "Only the name, authors, link and summary may be."
+            f"Only these may be: {', '.join(TEXTS)}."
         )
-    for seed in entry.seeds:
-        check_result(entry.track, seed.result, f"{folder / MANIFEST}: seed {seed.seed}")
     return entry
 
 
 class Check(Config):
-    """What a verifier found. It holds for the entry with this checksum only."""
+    """What a verifier found."""
 
     checksum: str
-    results: tuple[Result, ...]  # Recomputed on the public seeds. The board shows these.
-    fresh_seeds: tuple[int, ...]
-    fresh_scores: tuple[float, ...]
+    fresh_seed: int | None = None  # The track's, for the first agent. Release 0.1.0 took the public one.
+    results: tuple[Result, ...]
+    repeats: str | None = None  # The folder of an earlier entry that has one of its agents.
     versions: Mapping[str, str]
     hardware: Mapping[str, str | int]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, values: Any) -> Any:
+        """It also held the scores of a few more episodes."""
+        if isinstance(values, Mapping):
+            return {key: value for key, value in values.items() if key not in ("fresh_seeds", "fresh_scores")}
+        return values
+
+    def holds_for(self, entry: Entry) -> bool:
+        """Whether the board may rank this entry by these results."""
+        return self.fresh_seed is not None and self.checksum == entry.checksum()
 
 
 class _Checks(Config):

@@ -8,21 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from humanoid_baselines.leaderboard.board import Row, Table
+from humanoid_baselines.leaderboard.board import Table
+from humanoid_baselines.leaderboard.clips import SCENES, clip_name, stars
+from humanoid_baselines.leaderboard.rows import Row
+from humanoid_baselines.leaderboard.tracks import TRACKS
 from humanoid_baselines.reports.cells import shown
-from humanoid_baselines.reports.curves import step_panels
-from humanoid_baselines.reports.page import Blocks
-from humanoid_baselines.views.figures import COLOURS, legend_below
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes
 
 MARKDOWN, WEB = "README.md", "index.html"
-TITLE = "humanoid-envs leaderboard"
-ABOUT = (
-    "Entries are ranked by the lower end of the 95% t-interval over their seeds. Recomputed scores are those that a "
-    "verifier got, who also tried fresh seeds. Steps and core-seconds are for one seed, and always self-reported."
-)
 MADE_BY = "This page is made by humanoid leaderboard build."
+COMMANDS = {
+    "humanoid sweep walk-seeds": "Train five seeds. This is our PPO: put your own algorithm in its place.",
+    'humanoid submit walk runs/walk-seeds/baseline/seed-* --budget 1M --name "My entry"': (
+        "Score them, and write the entry's folder. For an open table, leave out the budget."
+    ),
+    "humanoid leaderboard verify leaderboard/my-entry": "Check it as we will.",
+}
+POINTS = 50  # Of a drawn curve.
 
 
 def check_replaceable(board: Path) -> None:
@@ -32,69 +35,71 @@ def check_replaceable(board: Path) -> None:
             raise InputError(f"{path} is not a page of the board, and would be overwritten. Move it away.")
 
 
-def render(tables: Sequence[Table]) -> dict[str, str]:
+def render(board: Path, tables: Sequence[Table]) -> dict[str, str]:
     """Both pages, by file name."""
-    web = Blocks()
-    web.text(ABOUT)
-    lines = [f"# {TITLE}", ABOUT, f"[The web page]({WEB}) has the learning curves."]
-    for index, table in enumerate(tables):
-        header, rows = _cells(table)
-        lines += [f"## {table.title}", table.note, _markdown(header, rows)]
-        web.heading(table.title)
-        web.table(header, rows, table.note)
-        if drawn := [row for row in table.rows if row.curves]:
-            _draw(web, f"curves-{index}", drawn)
-    entries = sorted({row.folder.name: row for table in tables for row in table.rows}.items())
-    header = ["folder", "entry", "authors", "link", "summary"]
-    about = [
-        [name, row.entry.name, row.entry.authors, row.entry.link, row.entry.summary] for name, row in entries
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=jinja2.select_autoescape(),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"shown": shown, "literal": literal, "interval": _interval}
+    templates.globals |= {"bars": _bars, "charts": _charts}
+    tracks: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "asks": track.asks,
+            "tables": [table for table in tables if table.track == name],
+            "clips": [
+                (clip_name(row), row) for row in stars(tables, name) if (board / clip_name(row)).exists()
+            ],
+            "scene": SCENES.get(name, "told to walk at 0.7 m/s"),
+        }
+        for name, track in TRACKS.items()
     ]
-    lines += ["## Entries", _markdown(header, about), MADE_BY]
-    web.heading("Entries")
-    for values in about:
-        web.facts(dict(zip(header, values, strict=True)))
-    web.text(MADE_BY)
-    return {MARKDOWN: "\n\n".join(lines) + "\n", WEB: web.html(TITLE)}
+    tracks.sort(key=lambda track: not any(table.ranked for table in track["tables"]))
+    content = {"tracks": tracks, "commands": COMMANDS, "made_by": MADE_BY}
+    return {name: templates.get_template(name).render(content) for name in (MARKDOWN, WEB)}
 
 
-def _cells(table: Table) -> tuple[list[str], list[list[Any]]]:
-    header = ["entry", table.measure, "95% interval", "seeds", *table.columns, "checked"]
-    rows = []
-    for row in table.rows:
-        mean, low, high = table.estimate(row)
-        interval = None if math.isnan(low) else f"{low:.1f} to {high:.1f}"
-        seeds = ", ".join(f"{value:.1f}" for value in row.values(table.measure))
-        others = [column(row) for column in table.columns.values()]
-        rows.append([row.entry.name, f"{mean:.1f}", interval, seeds, *others, row.checked])
-    return header, rows
+def literal(value: Any) -> str:
+    """For Markdown, in which a backslash keeps any punctuation literal. Numbers are left readable."""
+    return re.sub(r"[!-+/:-@\[-`{-~]|(?<=[A-Za-z])\.(?=\w)", r"\\\g<0>", shown(value))
 
 
-def _markdown(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    def text(value: Any) -> str:
-        """A backslash keeps any punctuation literal. Numbers are left readable."""
-        return re.sub(r"[!-+/:-@\[-`{-~]|(?<=[A-Za-z])\.(?=\w)", r"\\\g<0>", shown(value))
-
-    lines = [list(header), ["---"] * len(header), *([text(value) for value in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _interval(row: Row, table: Table) -> str:
+    _, low, high = table.mean(row).estimate()
+    return "" if math.isnan(low) else f"{low:.1f} to {high:.1f}"
 
 
-def _draw(web: Blocks, name: str, rows: Sequence[Row]) -> None:
-    lifetimes = rows[0].entry.track == "continual"
-    title = "steps in good episodes, %" if lifetimes else "training return, of each entry's own reward"
-    last = max(steps[-1] for row in rows for steps, _ in row.curves)
-    height = 2.4 + 0.05 * len(rows)
-    with web.figure(name, height, "Thin lines are seeds, and thick ones their mean.", "steps") as figure:
-        (axes,), handles = step_panels(figure, [title], 1, last), {}
-        for index, row in enumerate(rows):
-            colour, curves = COLOURS[index % len(COLOURS)], row.curves
-            for steps, values in curves:
-                axes.plot(steps, values, color=colour, linewidth=0.4, alpha=0.35)
-            grid = np.linspace(
-                max(steps[0] for steps, _ in curves), min(steps[-1] for steps, _ in curves), 100
-            )
-            mean = np.mean([np.interp(grid, *curve) for curve in curves], axis=0)
-            label = (
-                row.entry.name if row.entry.name not in handles else f"{row.entry.name} ({row.folder.name})"
-            )
-            (handles[label],) = axes.plot(grid, mean, color=colour, linewidth=1.6, label=label)
-        legend_below(figure, handles)
+def _bars(table: Table) -> dict[Path, dict[str, Any]]:
+    """Where each ranked entry's interval and seeds lie, in percent of an axis that holds them all."""
+    points = {
+        row.folder: np.array([*table.mean(row).estimate()[1:], *row.values(table.measure)])
+        for row in table.ranked
+    }
+    every = np.concatenate([[0], *points.values()])
+    places = {key: (100 * (own - every.min()) / (np.ptp(every) or 1)).round(1) for key, own in points.items()}
+    return {key: {"low": own[0], "high": own[1], "seeds": own[2:]} for key, own in places.items()}
+
+
+def _charts(table: Table) -> dict[str, Any] | None:
+    """The learning curves of the ranked entries as SVG points, on shared axes from 0 to 100."""
+    if not (rows := [row for row in table.ranked if row.curves]):
+        return None
+    every = np.concatenate([curve for row in rows for curve in row.curves], axis=1)
+    last, low, high = max(every[0].max(), 1), every[1].min(), every[1].max()
+
+    def points(curves: Sequence[np.ndarray]) -> str:
+        """Of their mean, where all have values."""
+        steps = np.linspace(max(each[0, 0] for each in curves), min(each[0, -1] for each in curves), POINTS)
+        values = np.mean([np.interp(steps, *each) for each in curves], axis=0)
+        x, y = 100 * steps / last, 100 * (high - values) / (high - low or 1)
+        return " ".join(f"{a:.1f},{b:.0f}" for a, b in zip(x, y, strict=True))
+
+    lines = [(row, points(row.curves), [points([curve]) for curve in row.curves]) for row in rows]
+    return {"last": int(last), "low": float(low), "high": float(high), "lines": lines}

@@ -9,10 +9,9 @@ from humanoid_baselines.training.run_folder import RunFolder, base_env_id, core_
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, load_policy, locate
 from humanoid_envs.scoring.agents import named_factories, names_policy_file
-from humanoid_envs.scoring.setting import ANY_ROBOT
-from humanoid_envs.scoring.velocity import ENV_ID
 
-SAME_TASK = ("critic_observation", "skin", "backend", "device")  # Env options that leave the task as it is.
+# Env options that leave the task as it is. Any policy can keep a history in its own memory.
+SAME_TASK = ("critic_observation", "history", "skin", "backend", "device")
 
 
 @dataclass
@@ -22,11 +21,12 @@ class Source:
     label: str
     file: Path | None = None  # A policy file, or the file of the code.
     code: str | None = None
-    env_id: str | None = None
+    env_id: str | None = None  # The built-in env that it was trained on, or that its env derives from.
+    own_env_id: str | None = None
     curve: Path | None = None
     facts: dict[str, Any] = field(default_factory=dict)  # Fields of its `Seed`.
     shared: dict[str, Any] = field(default_factory=dict)  # Fields of the `Entry`.
-    departure: str | None = None  # Why it is not a run from scratch on the default task.
+    departure: str | None = None  # Why it is not a run from scratch on its env's default task.
 
 
 def read_source(agent: str) -> Source:
@@ -42,16 +42,12 @@ def read_source(agent: str) -> Source:
     file = locate(agent, POLICY_FILE, also_valid=named_factories())
     run = RunFolder(file.parent)
     if file.name != POLICY_FILE or not run.record.exists():
-        return Source(agent, file, env_id=_scored_on(load_policy(file).base_env_id))
+        policy = load_policy(file)
+        return Source(agent, file, env_id=policy.base_env_id, own_env_id=policy.metadata.get("env_id"))
     try:
         return _of_run(agent, run)
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{run.record}: damaged: {error!r}.") from None
-
-
-def _scored_on(env_id: str | None) -> str | None:
-    """The walk track has no board, but its H1 policies run on the velocity track."""
-    return ENV_ID if env_id == ANY_ROBOT else env_id
 
 
 def _of_run(label: str, run: RunFolder) -> Source:
@@ -66,12 +62,11 @@ def _of_run(label: str, run: RunFolder) -> Source:
     left_out = {"version", "summary", "seed", "threads", "device", "checkpoint_seconds", *unused}
     settings = {key: value for key, value in config.items() if key not in left_out}
     changed = [key for key, value in config["env"].items() if key not in SAME_TASK and value != {}]
-    env_id = _scored_on(base_env_id(record))
-    changed += ["id"] * (config["env_id"].removeprefix("humanoid_envs:") != env_id)
     return Source(
         label,
         run.policy,
-        env_id=env_id,
+        env_id=base_env_id(record),
+        own_env_id=config["env_id"].removeprefix("humanoid_envs:"),
         curve=run.log if run.log.exists() and "return" in read_log(run.log, finished=True) else None,
         facts=facts,
         shared={"settings": settings, "versions": record["versions"], "hardware": record["hardware"]},

@@ -7,10 +7,11 @@ from typing import Any
 
 from humanoid_baselines import machine
 from humanoid_baselines.leaderboard.curves import thinned, write_curve
-from humanoid_baselines.leaderboard.entry import ENV_IDS, MANIFEST, Entry
+from humanoid_baselines.leaderboard.entry import MANIFEST, Entry
 from humanoid_baselines.leaderboard.folders import digest, write_entry
 from humanoid_baselines.leaderboard.scoring import Job, score_all
 from humanoid_baselines.leaderboard.sources import Source
+from humanoid_baselines.leaderboard.tracks import TRACKS
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes
 from humanoid_envs.policies.onnx_files import MAX_BYTES, as_one_file
@@ -22,6 +23,7 @@ def submit(
     files: Mapping[str, Path],
     out: Path,
     progress: Callable[[float, float], None],
+    scores: bool = True,
 ) -> Entry:
     """Score the agents and write the entry's folder, whole or not at all.
 
@@ -37,18 +39,24 @@ def submit(
         for name, path in files.items():
             _copy(path, folder / name)
         seeds = [_take_in(source, folder) for source in sources]
+        env_ids = TRACKS[fields["track"]].env_ids
         content = {
-            "env_id": sources[0].env_id or ENV_IDS[fields["track"]][0],
+            "env_id": env_ids[0] if len(env_ids) == 1 else sources[0].env_id or env_ids[0],
             **{"versions": machine.versions(), "hardware": machine.hardware(), **_in_common(sources)},
             **fields,
             "files": {path.name: digest(path) for path in sorted(folder.iterdir())},
             "seeds": seeds,
         }
         draft = Entry.parse(content, "The entry")  # Before the time is spent on scoring it.
-        scored = score_all([Job(folder, draft, seed) for seed in draft.seeds], None, progress)
-        for seed, (result,) in zip(seeds, scored, strict=True):
-            seed["result"] = result
-            if draft.track == "continual":
+        lives = draft.track == "continual"
+        jobs = [
+            Job(folder, draft, index, seed.seed * lives if scores else None)
+            for index, seed in enumerate(draft.seeds)
+        ]
+        for job, reply in score_all(jobs, progress):
+            seed = seeds[job.index]
+            seed["result"] = result = reply["result"]
+            if lives and scores:
                 seed |= _of_lifetime(result, folder / f"seed-{seed['seed']}.csv")
                 content["files"][seed["curve"]] = digest(folder / seed["curve"])
         entry = Entry.parse(content, "The entry")
@@ -77,9 +85,11 @@ def _check_alike(sources: Sequence[Source], fields: Mapping[str, Any]) -> None:
             raise InputError(
                 f"{source.label} and {first.label} differ in {min(differing)}, and not only in seed."
             )
-        if fields.get("budget") and source.departure:
+        elsewhere = source.own_env_id not in (None, *TRACKS[fields["track"]].env_ids)
+        departure = source.departure or (elsewhere and f"was trained on {source.own_env_id}")
+        if fields.get("budget") and departure:
             raise InputError(
-                f"{source.label} {source.departure}. The algorithm division is for runs from scratch "
+                f"{source.label} {departure}. The algorithm division is for runs from scratch "
                 "on the default task: leave out --budget to enter the open one."
             )
         if not fields["trained"] and source.shared and fields["track"] != "continual":
