@@ -1,25 +1,23 @@
 """The same tuning for each library on the leaderboard's walk table, and then its entry.
 
-Each library gets three trials of 1M steps, on a seed that no entry has. The trial with the highest return on the
-walk track wins, and its settings are trained on seeds 0 to 4. Run it again to go on: nothing is done twice.
+Each library gets three trials of 1M steps of the unchanged task, on a seed that no entry has. The trial with the
+highest return on the walk track wins, and its settings are trained on seeds 0 to 4. Run it again to go on: nothing
+is done twice.
 
 python benchmarks/tuning.py [LIBRARY ...] [--until trials|seeds|entry] [--jobs N] [--device cuda] [--out FOLDER]
 """
 
 import argparse
 import json
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
+
+from entries import SEEDS, each, parse, submit, train
 
 from humanoid_baselines.commands.output import print_table
 from humanoid_envs import evaluate
 from humanoid_envs.files import write_atomic
 
-ROOT = Path(__file__).parents[1]
-TRIAL_SEED, TRIAL_EPISODES, SEEDS = 100, 128, range(5)
+TRIAL_SEED, TRIAL_EPISODES = 100, 128
 
 
 class Library(NamedTuple):
@@ -56,28 +54,22 @@ LIBRARIES = {
         ("", "--gamma 0.97 --gae-lambda 0.85 --horizon 25", "--epochs 5 --minibatches 4"),
     ),
 }
-PROGRAMS = {"python": [sys.executable], "humanoid": [sys.executable, "-m", "humanoid_baselines"]}
 
 
 def run_folder(key, trial, seed):
     return args.out.resolve() / key / f"trial-{trial + 1}" / str(args.steps) / f"seed-{seed}"
 
 
-def train(key, trial, seed):
-    """Our PPO goes on from its checkpoint. An example that was stopped starts again."""
-    out, library = run_folder(key, trial, seed), LIBRARIES[key]
-    begun = (out / "run.json").exists()
-    if begun and json.loads((out / "run.json").read_text())["finished"]:
-        return
-    program, *words = f"{library.command} {library.trials[trial]}".split()
-    words += ["--seed", seed, "--steps", args.steps, "--threads", 1, "--device", args.device]
-    words += ["--out", out.parents[1]] if program == "python" else ["--out", out, *["--resume"] * begun]
-    subprocess.run([*PROGRAMS[program], *map(str, words)], check=True, cwd=ROOT, stdout=subprocess.DEVNULL)
-    print(f"Trained {out}", file=sys.stderr)
+def command(key, trial):
+    return f"{LIBRARIES[key].command} {LIBRARIES[key].trials[trial]}"
+
+
+def train_seed(key, trial, seed):
+    train(command(key, trial), seed, run_folder(key, trial, seed), args)
 
 
 def scored(key, trial):
-    train(key, trial, TRIAL_SEED)
+    train_seed(key, trial, TRIAL_SEED)
     out = run_folder(key, trial, TRIAL_SEED)
     if not (out / "trial.json").exists():
         options = {"episodes": TRIAL_EPISODES, "seed": TRIAL_SEED, "num_threads": 1, "disturbed": False}
@@ -85,38 +77,13 @@ def scored(key, trial):
     return json.loads((out / "trial.json").read_text())
 
 
-def submit(key, trial):
-    library, out = LIBRARIES[key], args.board / f"walk-{key}-1m"
-    if not out.exists():
-        words = ["submit", "walk", *(run_folder(key, trial, seed) for seed in SEEDS), "--budget", "1M"]
-        words += ["--name", library.name, "--authors", "humanoid-envs", "--summary", library.summary]
-        words += ["--command", " ".join(f"{library.command} {library.trials[trial]} --seed SEED".split())]
-        words += ["--tuning", f"{len(library.trials)} trials", "--out", out]
-        subprocess.run([*PROGRAMS["humanoid"], *map(str, words)], check=True)
-
-
-def each(function, jobs):
-    """A job that fails stops no other."""
-    with ThreadPoolExecutor(args.jobs) as pool:
-        futures = {job: pool.submit(function, *job) for job in jobs}
-    return {job: future.result() for job, future in futures.items()}
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("libraries", nargs="*", default=list(LIBRARIES), help=", ".join(LIBRARIES))
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--until", choices=("trials", "seeds", "entry"), default="entry")
-    parser.add_argument("--jobs", type=int, default=1, help="runs at a time, of one thread each")
-    parser.add_argument("--device", default="cpu", help="of the networks")
-    parser.add_argument("--steps", type=int, default=1_000_000, help="fewer, to try this script")
-    parser.add_argument("--out", type=Path, default=Path("runs/tuning"))
-    parser.add_argument("--board", type=Path, default=Path("leaderboard"))
-    args = parser.parse_args()
-    if unknown := set(args.libraries) - set(LIBRARIES):
-        parser.error(f"no library {unknown.pop()}: choose from {', '.join(LIBRARIES)}")
+    args = parse(parser, LIBRARIES, "runs/tuning", steps=1_000_000)
 
-    results = each(scored, [(key, trial) for key in args.libraries for trial in range(3)])
-    winners = {key: max(range(3), key=lambda trial: results[key, trial]["return"]) for key in args.libraries}
+    results = each(scored, [(key, trial) for key in args.names for trial in range(3)], args.jobs)
+    winners = {key: max(range(3), key=lambda trial: results[key, trial]["return"]) for key in args.names}
     measures = ("return", "score", "walks")
     rows = [
         (key, LIBRARIES[key].trials[trial], *(result[name] for name in measures), trial == winners[key])
@@ -124,7 +91,8 @@ if __name__ == "__main__":
     ]
     print_table(("library", "flags", *measures, "wins"), rows)
     if args.until != "trials":
-        each(train, [(key, trial, seed) for key, trial in winners.items() for seed in SEEDS])
-    if args.until == "entry":
-        for key, trial in winners.items():
-            submit(key, trial)
+        each(train_seed, [(key, trial, seed) for key, trial in winners.items() for seed in SEEDS], args.jobs)
+    for key, trial in winners.items() if args.until == "entry" else ():
+        library, runs = LIBRARIES[key], [run_folder(key, trial, seed) for seed in SEEDS]
+        about = {"name": library.name, "summary": library.summary, "tuning": f"{len(library.trials)} trials"}
+        submit("walk", command(key, trial), runs, args.board / f"walk-{key}-1m", budget="1M", **about)
