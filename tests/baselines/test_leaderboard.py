@@ -292,6 +292,7 @@ def test_build_does_not_overwrite_a_page_of_the_users(ours, refused):
         ({"env": {"shoves": True}}, [], "differ in env"),
         ({"init": "h1-walk"}, [], "no record of all its training"),
         ({"init": "h1-walk"}, ["--budget", "1M"], "went on from other weights"),
+        ({"rounds": [500, 100]}, ["--budget", "1M"], "trained in rounds"),
         ({}, ["--seeds", 1, 2], "one value for each"),
         ({}, ["--out", "leaderboard/ours"], "exists already"),
         ({}, ["--steps", 999, "--core-seconds", 1], "more than --steps says"),

@@ -62,6 +62,9 @@ def _of_run(label: str, run: RunFolder) -> Source:
     left_out = {"version", "summary", "seed", "threads", "device", "checkpoint_seconds", *unused}
     settings = {key: value for key, value in config.items() if key not in left_out}
     changed = [key for key, value in config["env"].items() if key not in SAME_TASK and value != {}]
+    departures = ["went on from other weights"] if config.get("init") else []
+    departures += [f"changed the env's {key}" for key in changed]
+    departures += ["trained in rounds, which raise reward weights"] if config.get("rounds") else []
     return Source(
         label,
         run.policy,
@@ -70,9 +73,5 @@ def _of_run(label: str, run: RunFolder) -> Source:
         curve=run.log if run.log.exists() and "return" in read_log(run.log, finished=True) else None,
         facts=facts,
         shared={"settings": settings, "versions": record["versions"], "hardware": record["hardware"]},
-        departure="went on from other weights"
-        if config.get("init")
-        else f"changed the env's {changed[0]}"
-        if changed
-        else None,
+        departure=next(iter(departures), None),
     )
