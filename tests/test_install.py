@@ -16,15 +16,17 @@ TRAIN = ["humanoid", "train", "h1-walk", "--score"]
 @pytest.fixture
 def dev(tmp_path):
     """The script in a Linux clone with no GPU. A call fails if it has a word that is in `failing`."""
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for name in ("pyproject.toml", ".python-version"):
+        shutil.copy(ROOT / name, tmp_path)
     script = {"__name__": "dev", "__file__": str(tmp_path / "dev")}
     exec((ROOT / "dev").read_text(), script)
     state = SimpleNamespace(calls=[], failing={"--no-index"}, programs={script["PYTHON"]}, venv_works=False)
+    state.pythons = {sys.executable}  # Those that have the right version.
     state.sys = SimpleNamespace(**vars(sys) | {"platform": "linux"})
 
     def call(command, **_):
         if "-c" in command:
-            return not state.venv_works
+            return not (state.venv_works if command[0] == script["PYTHON"] else command[0] in state.pythons)
         state.calls.append(" ".join(command[2:]).replace(str(tmp_path), "."))
         if "venv" in command:
             script["VENV"].mkdir(exist_ok=True)
@@ -56,12 +58,12 @@ def test_with_a_gpu_torch_is_pypis(dev):
     assert not any("index" in call for call in dev.run(TRAIN))
 
 
-def test_old_python_and_a_failed_install_are_named_and_leave_nothing_broken(dev):
-    dev.sys.version_info = (3, 10, 13)
-    with pytest.raises(SystemExit, match=r"Python 3\.11 or later, and was run with 3\.10"):
+def test_a_missing_python_and_a_failed_install_are_named_and_leave_nothing_broken(dev):
+    dev.pythons = set()
+    with pytest.raises(SystemExit, match=r"needs Python 3\.14, and finds none"):
         dev.run(TRAIN)
     assert dev.calls == []
-    dev.sys.version_info, dev.failing = (3, 12, 1), {"--editable"}
+    dev.pythons, dev.failing = {"python3.14"}, {"--editable"}
     with pytest.raises(SystemExit, match="pip failed"):
         dev.run(TRAIN)
     dev.failing = set()
