@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from humanoid_envs.locomotion.calls import Call, Table
+from humanoid_envs.locomotion.calls import Table
 from humanoid_envs.locomotion.physics import Physics
-from humanoid_envs.locomotion.tables import EventTerm
+from humanoid_envs.locomotion.tables import EventTerm, as_curve
 from humanoid_envs.locomotion.world import World
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Arrays, prefixed, restore, section
@@ -23,11 +23,16 @@ KEEP_THE_MODEL = (
 class Events(Table):
     """Runs a table of events in its order. At a reset, the condition goes on top of what they did."""
 
-    def __init__(self, terms: Mapping[str, EventTerm], physics: Physics, world: World) -> None:
+    def __init__(
+        self, terms: Mapping[str, EventTerm], physics: Physics, world: World, skip_schedules: bool
+    ) -> None:
         super().__init__(terms, physics.robots)
         self.physics, self.world = physics, world
         self.timers = {name: np.zeros(physics.num_envs, np.int64) for name in terms if terms[name].every}
-        self._stepwise = [call for name, call in self.calls.items() if terms[name].on == "step"]
+        self._stepwise = [name for name in terms if terms[name].on == "step"]
+        self._curves = {
+            name: as_curve(term.schedule, skip_schedules) for name, term in terms.items() if term.schedule
+        }
         self._change_models = any(name not in KEEP_THE_MODEL or not terms[name].is_ours for name in terms)
 
     def prepare(self) -> None:
@@ -52,7 +57,7 @@ class Events(Table):
             if term.every:
                 self._wind_up(name, mask)
             elif term.on == "reset":
-                self._run(call, mask)
+                self._run(name, mask)
                 measured = False
         if afresh and world.apply(mask):
             measured = False
@@ -61,20 +66,25 @@ class Events(Table):
 
     def advance(self, active: np.ndarray) -> None:
         """After a control step: run the events of every step, and then those whose time has come."""
-        for call in self._stepwise:
-            self._run(call, active)
+        for name in self._stepwise:
+            self._run(name, active)
         for name, timer in self.timers.items():
             timer -= active
             due = active & (timer <= 0)
             if due.any():
-                self._run(self.calls[name], due)
+                self._run(name, due)
                 self._wind_up(name, due)
 
     def has_only(self, function: Any) -> bool:
         """Whether this is all that runs between two steps."""
-        return not self.timers and [call.function for call in self._stepwise] == [function]
+        stepwise = [self.calls[name].function for name in self._stepwise]
+        return not self.timers and not self._curves and stepwise == [function]
 
-    def _run(self, call: Call, mask: np.ndarray) -> None:
+    def _run(self, name: str, mask: np.ndarray) -> None:
+        call = self.calls[name]
+        if name in self._curves:
+            probability, mask = np.interp(self.robots.transitions[0], *self._curves[name]), mask.copy()
+            mask[mask] = self.physics.uniform(mask, 0, 1) < probability
         if call.is_ours:
             call.function(self.physics, mask, **call.params)
             self.physics.take_in_rows(mask, call.label)

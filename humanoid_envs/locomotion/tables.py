@@ -99,7 +99,10 @@ class TerminationTerm(Term):
 
 @dataclass(frozen=True)
 class EventTerm(Term):
-    """Calls `function(physics, mask, **params)` at each "reset" or "step", or `every` (low, high) seconds."""
+    """Calls `function(physics, mask, **params)` at each "reset" or "step", or `every` (low, high) seconds.
+
+    `schedule` is a list of (transitions, probability) that a robot gets the event when it is due.
+    """
 
     KIND = "event"
     ARGUMENTS = ("physics", "mask")
@@ -107,8 +110,12 @@ class EventTerm(Term):
     on: Literal["reset", "step"] | None = None
     every: Any = None
     params: Mapping[str, Any] = field(default_factory=dict)
+    schedule: Schedule = ()
 
     def checked(self, label: str) -> Self:
+        check_schedule(f"The schedule of {label}", self.schedule)
+        if not all(0 <= probability <= 1 for _, probability in self.schedule):
+            raise InputError(f"The schedule of {label} has probabilities, from 0 to 1; got {self.schedule}.")
         if self.every is None:
             if self.on not in (None, "reset", "step"):
                 raise unknown(f"time for {label}, on =", self.on, ("reset", "step"))

@@ -116,7 +116,7 @@ class Task(Stateful, ABC):
         events = configure(
             EventTerm, config.randomisations(self.physics) | dict(tables.events), config.events
         )
-        self.events = Events(events, self.physics, self.world)
+        self.events = Events(events, self.physics, self.world, config.skip_schedules)
         self.terminations = Terminations(
             configure(TerminationTerm, tables.terminations, config.terminations), robots
         )

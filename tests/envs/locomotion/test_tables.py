@@ -298,3 +298,15 @@ def test_a_mistake_gets_one_line_that_names_it(options, cause):
 def test_unknown_field_of_a_condition_is_named():
     with pytest.raises(InputError, match=r"^Condition: Unknown option 'colour'"):
         Condition(name="x", colour=5)
+
+
+def test_an_events_schedule_is_the_share_of_robots_that_get_it():
+    options = {"action_delay": (0.02, 0.02), "events": {"action_delay": {"schedule": [(0, 0), (400, 1)]}}}
+    envs, shares = gym.make_vec("H1Velocity-v0", 200, **options), []
+    for _ in range(3):
+        envs.reset(seed=0 if not shares else None)
+        shares.append((envs.physics["action_delay"] > 0).mean())
+        envs.step(np.zeros((200, 19)))
+    assert shares == [0, pytest.approx(0.5, abs=0.1), 1]
+    with pytest.raises(InputError, match="probabilities"):
+        gym.make("H1Velocity-v0", events={"start": {"schedule": [(0, 2)]}})
