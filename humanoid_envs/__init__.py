@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from humanoid_envs.errors import InputError
+from humanoid_envs.mesa import load_triton_first
 from humanoid_envs.registry import register, register_built_in
 
 if TYPE_CHECKING:
@@ -47,4 +48,6 @@ def __getattr__(name: str) -> Any:
 
 # onnxruntime sends usage data to its makers, unless it is told not to before it is first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+if os.environ.get("MUJOCO_GL"):  # MuJoCo then loads that backend as it is imported.
+    load_triton_first()
 register_built_in()

@@ -9,6 +9,7 @@ from typing import Any
 import mujoco
 
 from humanoid_envs.errors import InputError
+from humanoid_envs.mesa import load_triton_first
 
 
 def has_display() -> bool:
@@ -23,6 +24,7 @@ def open_context(model: mujoco.MjModel, width: int, height: int) -> tuple[Any, m
         chosen = os.environ.get("PYOPENGL_PLATFORM") or (
             "osmesa" if ctypes.util.find_library("OSMesa") else "egl"
         )
+    load_triton_first()
     try:
         # MuJoCo picked its own backend when it was imported, which may have been before the variable was set.
         backend: Any = importlib.import_module(f"mujoco.{chosen}") if chosen in ("osmesa", "egl") else mujoco

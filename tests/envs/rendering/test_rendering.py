@@ -77,3 +77,10 @@ def test_human_mode_opens_and_closes_a_window():
     )
     result = python(script + "; env.close()", "xvfb-run", "-a")
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
+
+
+@pytest.mark.parametrize("variables", [{}, {"MUJOCO_GL": "osmesa"}])
+def test_torchs_optimizers_load_after_a_frame(variables):
+    """With torch's CUDA build they import Triton, whose LLVM clashes with Mesa's."""
+    script = RENDER.format("rgb_array") + "; import torch; torch.optim.Adam([torch.zeros(1)])"
+    assert python(script, **variables).returncode == 0
