@@ -136,12 +136,19 @@ class SocketTab(Tab):
             for data in self._socket:
                 size, packed = (int.from_bytes(data[at : at + 8], "little") for at in (0, 8))
                 window = msgspec.msgpack.decode(zstandard.decompress(data[16 : 16 + packed], size))
+                buffers, end = [], 16 + packed
+                for length in window["binaryBufferLengths"]:  # Each starts at a multiple of 8.
+                    end += -end % 8 + length
+                    buffers.append(data[end - length : end])
                 for message in window["messages"]:
-                    self._note(message)
+                    self._note(message, buffers)
 
-    def _note(self, message: dict[str, Any]) -> None:
+    def _note(self, message: dict[str, Any], buffers: list[bytes]) -> None:
         kind, name = message["type"], message.get("name")
         values = message | message.get("props", {}) | message.get("updates", {})
+        for key, value in values.items():
+            if isinstance(value, dict) and "__binary_index" in value:
+                values[key] = np.frombuffer(buffers[value["__binary_index"]], value["dtype"])
         if kind == "RemoveSceneNodeMessage":
             self.nodes.pop(name, None)
         elif name is not None:

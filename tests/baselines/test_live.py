@@ -1,23 +1,27 @@
 """`humanoid live` as a user runs it, on a loopback port of its own, with the benchmark's two clients."""
 
+import json
 import runpy
 import shutil
 import signal
 import socket
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import gymnasium as gym
 import numpy as np
+import onnx
 import pytest
 
 from humanoid_baselines.live.h1 import H1Scene
 from humanoid_baselines.live.page import Page
 from humanoid_baselines.live.server import serving, url
 from humanoid_envs import load_weights
-from humanoid_envs.archive import read_arrays, write_arrays
+from humanoid_envs.archive import HEADER_KEY, read_arrays, stamp, write_arrays
+from humanoid_envs.policies import SHIPPED, shipped_policies
 
 clients = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "live.py")))
 
@@ -180,6 +184,15 @@ def test_the_h1_follows_commands_and_a_hard_shove_fells_it(tab):
     tab.tick("Policy", "h1-walk")
 
 
+def test_every_shipped_h1_runs_with_its_critic(tab):
+    tab.tick("Scene", "H1")
+    for name in (name for name in shipped_policies() if name.startswith("h1-")):
+        tab.tick("Policy", name)
+        tab.sees(f"{name}: on its feet")
+        assert np.isfinite(tab.number("Critic's value"))
+    tab.tick("Policy", "h1-walk")
+
+
 def test_an_unreachable_room_is_refused_and_the_goal_can_change_on_the_way(tab):
     tab.tick("Scene", "House")
     tab.tick("House", "flat.yaml")
@@ -249,11 +262,11 @@ class TestInABrowser:
             ("Turn, rad/s", "0.3", "turn, rad/s", "0.3"),
             ("Turn, rad/s", "-0.8", "turn, rad/s", "-0.8"),
             ("Speed, m/s", "0,25", "speed, m/s", "0.25"),
-            ("Speed, m/s", "9", "speed, m/s", "1.5"),
+            ("Speed, m/s", "9", "speed, m/s", "1"),
         ):
             browser.type(label, text)
             browser.until(lambda: browser.figures().get(figure, "").endswith(f" of {told}"))  # noqa: B023
-        browser.page.get_by_text("Speed, m/s takes a number from 0 to 1.5, so it is 1.5.").wait_for()
+        browser.page.get_by_text("Speed, m/s takes a number from 0 to 1, so it is 1.").wait_for()
         browser.page.get_by_role("slider").first.press("Home")
         browser.until(lambda: browser.figures()["speed, m/s"].endswith(" of 0"))
         assert browser.page.locator(".mantine-TextInput-input:visible").first.input_value() == "0"
@@ -286,21 +299,83 @@ class TestInABrowser:
         assert 2 < x < 4 and 0 < y < 2
 
     def test_while_its_first_step_compiles_the_h1_stands_and_the_page_says_so(self, browser, monkeypatch):
-        stop = threading.Event()
-        monkeypatch.setattr(H1Scene, "_advance", lambda _: stop.wait())
-        with serving("127.0.0.1", 0) as server, closing(clients.SocketTab(url(server))) as tab:
-            page = Page(server)
-            page.add("H1", H1Scene, 0, None)
-            page.show("H1")
-            (loop := threading.Thread(target=page.run, args=[stop])).start()
-            try:
-                browser.page.goto(url(server))
-                browser.sees("h1-walk: starting")
-                heights = [tab.nodes[f"/world/body_{body}"]["position"][2] for body in (1, 6)]
-            finally:
-                stop.set()
-                loop.join()
-        assert heights[0] > 0.9 and heights[1] < 0.2  # The pelvis, and a foot.
+        compiled = threading.Event()
+        monkeypatch.setattr(H1Scene, "_advance", lambda _: compiled.wait(clients.PATIENCE))
+        with h1_page() as (address, tab):
+            browser.page.goto(address)
+            browser.sees("h1-walk: starting")
+            pelvis, foot = (tab.nodes[f"/world/body_{body}"]["position"][2] for body in (1, 6))
+            compiled.set()
+        assert pelvis > 0.9 and foot < 0.2
+
+
+@contextmanager
+def h1_page():
+    """The H1 scene alone, in this process: its address, and a tab."""
+    stop = threading.Event()
+    with serving("127.0.0.1", 0) as server, closing(clients.SocketTab(url(server))) as tab:
+        page = Page(server)
+        page.add("H1", H1Scene, 0, None)
+        page.show("H1")
+        (loop := threading.Thread(target=page.run, args=[stop])).start()
+        try:
+            yield url(server), tab
+        finally:
+            stop.set()
+            loop.join()
+
+
+def ship_idle_policy(folder, env_id, **options):
+    """A policy whose action is zero, made for this env."""
+    env = gym.make(env_id, **options).unwrapped
+    weights = np.zeros((*env.observation_space.shape, *env.action_space.shape), np.float32)
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("MatMul", ["obs", "weights"], ["action"])],
+        "idle",
+        *(
+            [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", size])]
+            for name, size in zip(("obs", "action"), weights.shape, strict=True)
+        ),
+        [onnx.numpy_helper.from_array(weights, "weights")],
+    )
+    model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 17)])
+    onnx.helper.set_model_props(model, {HEADER_KEY: json.dumps(stamp("policy") | env.describe())})
+    folder.mkdir()
+    onnx.save(model, folder / "policy.onnx")
+
+
+def test_a_policy_that_is_shipped_gets_its_own_env_commands_and_terrain(tmp_path, monkeypatch):
+    shutil.copytree(SHIPPED / "h1-walk", tmp_path / "h1-walk")
+    ship_idle_policy(tmp_path / "h1-blind", "H1Robust-v0", history=3)
+    ship_idle_policy(tmp_path / "h1-scans", "H1Rough-v0", observations={"height_scan": {"size": (5, 3)}})
+    monkeypatch.setattr("humanoid_envs.policies.SHIPPED", tmp_path)
+    with h1_page() as (_, tab):
+        tab.tick("Policy", "h1-blind")
+        tab.sees("h1-blind: on its feet")
+        tab.tick("Speed, m/s", -9)
+        tab.until(lambda: tab.figures()["speed, m/s"].endswith(" of -0.5"))
+        assert tab.control("Sideways, m/s")["visible"] and not tab.control("Terrain")["visible"]
+
+        tab.tick("Policy", "h1-scans")
+        tab.sees("h1-scans: on its feet")
+        for terrain, level, riser in (("stairs up", 9, 0.23), ("stairs down", 0, -0.05)):
+            tab.tick("Level", level)
+            tab.tick("Terrain", terrain)
+            tab.until(lambda: np.isclose(tops(tab), 3 * riser, atol=1e-3).any())  # noqa: B023
+        assert (
+            tab.nodes["/world/scan"]["points"].size == 5 * 3 * 3 and not tab.nodes["/world/floor"]["visible"]
+        )
+
+        tab.tick("Policy", "h1-walk")
+        tab.sees("h1-walk: on its feet")
+        assert "/world/terrain" not in tab.nodes and tab.nodes["/world/floor"]["visible"]
+        assert not tab.nodes["/world/scan"]["points"].size and not tab.control("Level")["visible"]
+
+
+def tops(tab):
+    """The heights of the terrain's boxes."""
+    terrain = tab.until(lambda: tab.nodes.get("/world/terrain"))
+    return terrain["batched_positions"][2::3] + terrain["batched_scales"][2::3]
 
 
 def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there_and_saves_on_hangup(tmp_path):

@@ -107,10 +107,13 @@ class Slider:
         controls.on_value(self._bar, self._dragged)
         controls.on_value(self._field, self._typed)
 
+    def show(self, visible: bool) -> None:
+        self._bar.visible = self._field.visible = visible
+
     def limit(self, low: float, high: float) -> None:
         """With no room between them, it is hidden."""
         self._bar.min, self._bar.max = float(low), float(high)
-        self._bar.visible = self._field.visible = bool(low < high)
+        self.show(bool(low < high))
         self._take(self.value)
         self._field.value = f"{self.value:zg}"
 

@@ -25,7 +25,7 @@ def geom_mesh(model: mujoco.MjModel, geom: int) -> Mesh:
         vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
         faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
     elif kind == shapes.mjGEOM_BOX:
-        vertices, faces = _CUBE[0] * size, _CUBE[1]
+        vertices, faces = CUBE[0] * size, CUBE[1]
     elif kind == shapes.mjGEOM_CYLINDER:  # Rims come twice, so that their edges are shaded sharp.
         vertices, faces = _turned([(0, -half), *[(radius, -half)] * 2, *[(radius, half)] * 2, (0, half)])
     elif kind == shapes.mjGEOM_CAPSULE:
@@ -60,7 +60,7 @@ def _turned(profile: list) -> Mesh:
 
 
 _BALL = _turned([*_BOWL, *_DOME[1:]])
-_CUBE = joined(
+CUBE = joined(
     (np.roll((_SQUARE[0] + (0, 0, 1)) * (1, sign, sign), axis, axis=1), _SQUARE[1])
     for axis, sign in product(range(3), (1, -1))
 )

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import viser
 
-from humanoid_baselines.live.meshes import geom_mesh, joined, tiles
+from humanoid_baselines.live.meshes import CUBE, geom_mesh, joined, tiles
+from humanoid_envs.locomotion.terrain_looks import POINT, TerrainSnapshot
 from humanoid_envs.physics.snapshot import Snapshot
 
 TILE, TILES = 0.5, 36  # m, and how many lie between the middle and the edge of the floor.
@@ -17,14 +18,18 @@ _NO_MATERIAL_COLOUR = (0.5, 0.5, 0.5, 1.0)  # Any other colour of a geom's own o
 
 
 class Pose(NamedTuple):
-    """Each body's position and quaternion."""
+    """Each body's position and quaternion; and on terrain, the scan's points and the ground's height."""
 
     positions: np.ndarray
     quats: np.ndarray
+    scan: np.ndarray
+    ground_height: float
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Pose":
-        return cls(snapshot.data.xpos.copy(), snapshot.data.xquat.copy())
+        data = snapshot.data
+        scan = data.site_xpos if isinstance(snapshot, TerrainSnapshot) else np.zeros((0, 3))
+        return cls(data.xpos.copy(), data.xquat.copy(), scan.astype(np.float32), snapshot.ground_height)
 
 
 class Stage:
@@ -42,17 +47,27 @@ class Stage:
         self._floor = scene.add_frame("/world/floor", show_axes=False)
         self._tiles = [scene.add_mesh_simple(f"/world/floor/{k}", *tiles(TILES, TILE, k)) for k in (0, 1)]
         self._shadow = scene.add_cylinder("/world/shadow", 0.27, 0.004, (30, 40, 60), opacity=0.16)
+        self._scan = scene.add_point_cloud(
+            "/world/scan",
+            np.zeros((0, 3)),
+            rgb(POINT),
+            point_size=0.03,
+            point_shape="circle",
+            precision="float32",
+        )
+        self._terrain: Any = None
+        self._boxes = b""  # What the terrain was drawn from.
         self._bodies: dict[int, viser.FrameHandle] = {}
         self._parts: dict[int, tuple[bytes, list[Any]]] = {}  # By body: what was drawn, and its meshes.
         self._marks: viser.FrameHandle | None = None
-        self._centre, self._follows = np.zeros(2), True
+        self._centre, self._follows = np.zeros(3), True
 
     def aim(
         self, eye: Sequence[float] | np.ndarray, height: float, centre: Sequence[float] | None = None
     ) -> None:
         """Look from `eye` at a `height` above the robot, or above a `centre` that stays put."""
         self._follows = centre is None
-        self._centre = self._centre if centre is None else np.array(centre, float)
+        self._centre = self._centre if centre is None else np.append(centre, 0.0)
         distance = float(np.linalg.norm(eye))
         self.scene.configure_fog(distance + 4, distance + 14)
         cameras: list[Any] = [client.camera for client in self._server.get_clients().values()]
@@ -77,9 +92,13 @@ class Stage:
             handle.color = rgb(shade * colours[model.geom("floor").id])
         shown = (model.geom_group <= 1) & (colours[:, 3] > 0) & (model.geom_bodyid > 0)
         looks = np.column_stack([model.geom_size, model.geom_pos, model.geom_quat, colours])
+        boxes = np.zeros_like(shown)
+        if isinstance(snapshot, TerrainSnapshot):
+            boxes = shown & (model.geom_bodyid == model.body("obstacles").id)
+        self._lay_terrain(looks[boxes])
         self._pelvis = int(model.jnt_bodyid[0])
         for body in {*range(1, model.nbody), *self._bodies}:
-            geoms = np.flatnonzero(shown & (model.geom_bodyid == body))
+            geoms = np.flatnonzero(shown & ~boxes & (model.geom_bodyid == body))
             if body not in self._bodies:
                 self._bodies[body] = self.scene.add_frame(f"/world/body_{body}", show_axes=False)
             drawn, handles = self._parts.get(body, (b"", []))
@@ -103,11 +122,33 @@ class Stage:
             frame.position, frame.wxyz = pose.positions[body], pose.quats[body]
         robot = pose.positions[self._pelvis, :2]
         if self._follows:
-            gap = robot - self._centre
-            self._centre = self._centre + gap * (1 if np.hypot(*gap) > JUMP else FOLLOW)
-        self._world.position = np.append(-self._centre, 0)
-        self._floor.position = np.append(np.round(self._centre / (2 * TILE)) * 2 * TILE, 0)
+            gap = np.append(robot, pose.ground_height) - self._centre
+            self._centre = self._centre + gap * (1 if np.linalg.norm(gap) > JUMP else FOLLOW)
+        self._world.position = -self._centre
+        self._floor.position = np.append(np.round(self._centre[:2] / (2 * TILE)) * 2 * TILE, 0)
         self._shadow.position = np.append(robot, 0.004)
+        self._scan.points = pose.scan + np.float32([0, 0, 0.015])  # Or half of each would be underground.
+
+    def _lay_terrain(self, boxes: np.ndarray) -> None:
+        """Rows of half-sizes, position, quaternion and colour. There may be thousands, so all are one mesh."""
+        if self._boxes == boxes.tobytes():
+            return
+        if self._boxes:
+            self._terrain.remove()
+        self._boxes = boxes.tobytes()
+        self._floor.visible = self._shadow.visible = not self._boxes
+        if self._boxes:
+            sizes, positions, quats, colours, _ = np.split(boxes, [3, 6, 10, 13], axis=1)
+            self._terrain = self.scene.add_batched_meshes_simple(
+                "/world/terrain",
+                *CUBE,
+                quats,
+                positions,
+                batched_scales=sizes,
+                batched_colors=np.rint(255 * colours).astype(np.uint8),
+                lod="off",
+                flat_shading=True,
+            )
 
 
 def rgb(colour: Any) -> tuple[int, int, int]:

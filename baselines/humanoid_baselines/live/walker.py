@@ -9,9 +9,11 @@ from humanoid_baselines.critic import Critic
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.randomisation import RandomisationConfig
 from humanoid_envs.policies import POLICY_FILE, load_policy
-from humanoid_envs.scoring.setting import env_id_for, options_for
+from humanoid_envs.registry import with_options
+from humanoid_envs.scoring.setting import ROUGH, env_id_for, options_for
 
-COMMANDS = ((0.0, 1.5), (0.0, 0.0), (-2.0, 2.0))  # Forward, sideways and turn, for an H1 that states none.
+UNSTATED = ((0.0, 1.5), (0.0, 0.0), (-2.0, 2.0))  # Forward, sideways and turn, for an H1 that states none.
+STEP = 0.05  # Of a command's slider.
 
 
 class Walker:
@@ -31,8 +33,20 @@ class Walker:
                 critic = Critic(policy.path.parent)
                 if policy.run or not critic.runs_code:
                     self.critic = critic
-                    self.options |= {"critic_observation": True, "observations": critic.observations}
+                    # The policy's own options remove what only the critic sees.
+                    seen = {name: term for name, term in self.options["observations"].items() if term}
+                    self.options |= with_options(
+                        {"observations": critic.observations, "critic_observation": True},
+                        {"observations": seen},
+                    )
+        if policy.base_env_id == ROUGH:
+            self.options["events"] = {"start": None}  # It starts in the tile's middle, facing one way.
 
-    def commands(self, scale: float) -> np.ndarray:
-        """The lowest and the highest of each part of the command, in an env of this scale."""
-        return np.round(np.multiply(COMMANDS, scale), 2)
+    def limits(self, scale: float) -> np.ndarray:
+        """Each slider's ends, shape (3, 2). They are whole steps, so that a drag can reach 0."""
+        stated = self.policy.commands
+        low, high = stated.bounds if stated else scale * np.transpose(UNSTATED)
+        if stated and stated.stand:
+            low, high = np.minimum(low, 0), np.maximum(high, 0)
+        low, high = np.ceil(low / STEP - 1e-6), np.floor(high / STEP + 1e-6)
+        return np.round(STEP * np.column_stack([low, np.maximum(low, high)]), 2) + 0.0
