@@ -17,7 +17,7 @@ from humanoid_agents.ppo.export import export_actor
 from humanoid_agents.ppo.networks import ActorCritic
 from humanoid_agents.ppo.optimizer import Optimizer
 from humanoid_agents.ppo.rollout import Collector, Rollout
-from humanoid_agents.ppo.symmetry import Symmetry
+from humanoid_agents.ppo.symmetry import symmetries
 from humanoid_envs.errors import InputError
 from humanoid_envs.seeds import training_seed
 from humanoid_envs.stateful import Arrays, prefixed, restore, section
@@ -62,13 +62,11 @@ class PPO:
             used = {name: mirrors[name] for name in ("observation", "action") if mirrors}
             if mirrors and config.tie_weights:
                 used["critic"] = self._critic_mirror(mirrors)
-            self.model = ActorCritic(config, *sizes, envs.single_action_space, used).to(self.device)
-        self.symmetries = []
-        if self.model.tied:
-            self.symmetries = [
-                Symmetry(self.model.actor, used["observation"], used["action"]),
-                Symmetry(self.model.critic, used["critic"], ([0], [1.0])),
-            ]
+            estimated = self._critics_own_size() if config.estimator_layers else 0
+            self.model = ActorCritic(config, *sizes, envs.single_action_space, used, estimated).to(
+                self.device
+            )
+        self.symmetries = symmetries(self.model, used, estimated) if self.model.tied else []
         for symmetry in self.symmetries:
             symmetry.project(scale=0.5**0.5)
         self.optimizer = Optimizer(self.model, config.optimizer == "muon")
@@ -77,8 +75,22 @@ class PPO:
         self.steps = 0  # Env steps so far, summed over the envs.
         self.learning_rate = config.learning_rate
 
+    def _critics_own_size(self) -> int:
+        """The critic's view is one frame of the observation, then its own terms."""
+        envs: Any = self.envs.unwrapped
+        history = envs.describe()["history"] if hasattr(envs, "describe") else 1
+        size = self.collector.critic_obs.shape[1] - self.collector.obs.shape[1] // history
+        if not self.collector.has_critic_view or size <= 0:
+            raise InputError(
+                "estimator_layers needs terms that only the critic sees: set critic_observation."
+            )
+        return size
+
     def _critic_mirror(self, mirrors: Mapping[str, Any]) -> Any:
-        if any(width % 2 for width in (*self.config.actor_layers, *self.config.critic_layers)):
+        config = self.config
+        if any(
+            width % 2 for width in (*config.actor_layers, *config.critic_layers, *config.estimator_layers)
+        ):
             raise InputError(
                 "tie_weights pairs the units of each hidden layer, so their widths must be even."
             )
@@ -171,7 +183,8 @@ class PPO:
 
         for parameter in self.parameters:
             parameter.grad = None
-        (policy_loss + config.value_weight * value_loss - config.entropy_weight * entropy).backward()
+        loss = policy_loss + config.value_weight * value_loss - config.entropy_weight * entropy
+        (loss + model.estimator_loss(old.obs, old.critic_obs)).backward()
         for symmetry in self.symmetries:
             symmetry.project(gradients=True)
         torch.nn.utils.clip_grad_norm_(self.parameters, config.max_grad_norm, foreach=True)

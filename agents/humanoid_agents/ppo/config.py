@@ -31,6 +31,8 @@ class PPOConfig(Config):
 
     actor_layers: tuple[PositiveInt, ...] = (128, 128, 128)
     critic_layers: tuple[PositiveInt, ...] = (128, 128, 128)
+    # A network that learns the critic's own terms from the observation, and gives the actor its estimate of them.
+    estimator_layers: tuple[PositiveInt, ...] = ()
     activation: Literal["elu", "silu", "relu", "tanh"] = "elu"
     action_unit: PositiveFloat = 0.5  # The action that a network output of 1 stands for.
     initial_std: PositiveFloat = 0.5  # In the env's units.

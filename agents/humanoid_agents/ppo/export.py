@@ -26,16 +26,21 @@ def export_actor(
     parts = observations.spaces if isinstance(observations, gym.spaces.Dict) else {"obs": observations}
     graph = Graph({name: gym.spaces.flatdim(part) for name, part in parts.items()})
 
-    def actor(x: str) -> str:
-        for layer in range(len(config.actor_layers)):
-            x = graph.linear(x, weights, f"actor.{2 * layer}")
+    def mlp(x: str, name: str, depth: int) -> str:
+        for layer in range(depth):
+            x = graph.linear(x, weights, f"{name}.{2 * layer}")
             silu = config.activation == "silu"
             x = (
                 graph.op("Mul", x, graph.op("Sigmoid", x))
                 if silu
                 else graph.op(config.activation.capitalize(), x)
             )
-        return graph.linear(x, weights, f"actor.{2 * len(config.actor_layers)}")
+        return graph.linear(x, weights, f"{name}.{2 * depth}")
+
+    def actor(x: str) -> str:
+        if config.estimator_layers:
+            x = graph.op("Concat", x, mlp(x, "estimator", len(config.estimator_layers)), axis=1)
+        return mlp(x, "actor", len(config.actor_layers))
 
     obs = graph.op("Concat", *sorted(parts), axis=1)
     obs = graph.op("Div", graph.op("Sub", obs, weights["obs_norm.mean"]), weights["obs_norm.std"])

@@ -70,7 +70,10 @@ def mlp(sizes: list[int], activation: str) -> nn.Sequential:
 
 
 class ActorCritic(nn.Module):
-    """Two separate networks. Methods take normalised observations, robots first."""
+    """Separate networks. Methods take normalised observations, robots first.
+
+    The estimator (Ji and others, 2022) predicts the last `estimated` entries of the critic's view.
+    """
 
     def __init__(
         self,
@@ -79,6 +82,7 @@ class ActorCritic(nn.Module):
         critic_size: int,
         actions: gym.Space,
         mirrors: Mapping[str, Any],
+        estimated: int,
     ) -> None:
         super().__init__()
         self.discrete = isinstance(actions, gym.spaces.Discrete)
@@ -87,8 +91,11 @@ class ActorCritic(nn.Module):
         outputs = gym.spaces.flatdim(actions)
         self.action_unit, self.tied = config.action_unit, config.tie_weights and bool(mirrors)
         self.obs_norm, self.critic_norm = Normalizer(obs_size), Normalizer(critic_size)
-        self.actor = mlp([obs_size, *config.actor_layers, outputs], config.activation)
+        self.actor = mlp([obs_size + estimated, *config.actor_layers, outputs], config.activation)
         self.critic = mlp([critic_size, *config.critic_layers, 1], config.activation)
+        self.estimator = (
+            mlp([obs_size, *config.estimator_layers, estimated], config.activation) if estimated else None
+        )
         self.log_std = nn.Parameter(
             torch.full((0 if self.discrete else outputs,), math.log(config.initial_std))
         )
@@ -100,9 +107,22 @@ class ActorCritic(nn.Module):
     def mean(self, obs: Tensor) -> Tensor:
         """The mean action, or the logits of a discrete one."""
         if not self.mirrors or self.tied:
-            return self.action_unit * self.actor(obs)
-        direct, mirrored = self.actor(torch.cat([obs, self.mirrors["observation"](obs)])).chunk(2)
+            return self.action_unit * self._actor(obs)
+        direct, mirrored = self._actor(torch.cat([obs, self.mirrors["observation"](obs)])).chunk(2)
         return self.action_unit / 2 * (direct + self.mirrors["action"](mirrored))
+
+    def _actor(self, obs: Tensor) -> Tensor:
+        if self.estimator:
+            with torch.no_grad():
+                obs = torch.cat([obs, self.estimator(obs)], dim=1)
+        return self.actor(obs)
+
+    def estimator_loss(self, obs: Tensor, critic_obs: Tensor) -> Tensor:
+        """The mean squared error, or 0 with no estimator."""
+        if not self.estimator:
+            return obs.new_zeros(())
+        estimate = self.estimator(obs)
+        return nn.functional.mse_loss(estimate, critic_obs[:, -estimate.shape[1] :])
 
     def distribution(self, mean: Tensor, log_std: Tensor) -> Distribution:
         if self.discrete:

@@ -39,9 +39,8 @@ class Optimizer:
 
     def __init__(self, model: ActorCritic, muon: bool) -> None:
         self._tied = model.tied
-        layers = [
-            [layer for layer in net if isinstance(layer, nn.Linear)] for net in (model.actor, model.critic)
-        ]
+        nets = [net for net in (model.actor, model.critic, model.estimator) if net]
+        layers = [[layer for layer in net if isinstance(layer, nn.Linear)] for net in nets]
         hidden = {layer.weight for net in layers for layer in net[:-1]} if muon else set()
         self._inputs = {net[0].weight for net in layers}
         self._adam = [p for p in model.parameters() if p not in hidden and p.numel()]

@@ -4,10 +4,14 @@ A mirror image swaps the two halves of every hidden layer. A layer respects that
 mirror image, and they stay so if every gradient does.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from humanoid_agents.ppo.networks import ActorCritic
 
 
 def halves_swapped(size: int) -> tuple[Tensor, Tensor]:
@@ -33,3 +37,15 @@ class Symmetry:
         for parameter, sources, signs in self._images:
             values: Any = parameter.grad if gradients else parameter
             values.view(-1).addcmul_(values.view(-1).index_select(0, sources), signs).mul_(scale)
+
+
+def symmetries(model: ActorCritic, mirrors: Mapping[str, Any], estimated: int) -> list[Symmetry]:
+    """Of each network. The estimator's output mirrors as the last `estimated` entries of the critic's view do."""
+    seen, others = mirrors["observation"], []
+    if model.estimator:
+        sources, signs = (each[-estimated:] for each in mirrors["critic"])
+        sources = sources - sources.min()
+        others = [Symmetry(model.estimator, seen, (sources, signs))]
+        seen = np.append(seen[0], len(seen[0]) + sources), np.append(seen[1], signs)
+    critic = Symmetry(model.critic, mirrors["critic"], ([0], [1.0]))
+    return [Symmetry(model.actor, seen, mirrors["action"]), critic, *others]

@@ -16,10 +16,10 @@ TIED = {
 }
 
 
-@pytest.mark.parametrize("critic", [False, True])
-def test_tied_networks_stay_symmetric_as_they_learn_and_export_so(critic, tmp_path):
+@pytest.mark.parametrize(("critic", "estimator"), [(False, ()), (True, ()), (True, (8, 8))])
+def test_tied_networks_stay_symmetric_as_they_learn_and_export_so(critic, estimator, tmp_path):
     envs = gym.make_vec("HumanoidWalk-v0", 4, num_threads=1, history=2, critic_observation=critic)
-    ppo = PPO(envs, PPOConfig(**TIED, actor_layers=(8, 8), critic_layers=(8, 8)))
+    ppo = PPO(envs, PPOConfig(**TIED, actor_layers=(8, 8), critic_layers=(8, 8), estimator_layers=estimator))
     before = ppo.weights()["actor.2.weight"]
     ppo.iterate(), ppo.iterate()
     model, mirrors = ppo.model, ppo.model.mirrors
@@ -50,3 +50,15 @@ def test_orthogonalizing_in_halves_gives_the_whole_matrix_result():
 def test_odd_layers_cannot_be_tied():
     with pytest.raises(InputError, match="even"):
         PPO(gym.make_vec("HumanoidWalk-v0", 2, num_threads=1), PPOConfig(**TIED, actor_layers=(7,)))
+
+
+def test_the_estimator_learns_what_only_the_critic_sees():
+    config = PPOConfig(**TIED, estimator_layers=(32,), actor_layers=(8,), critic_layers=(8,), kl_target=10)
+    ppo = PPO(gym.make_vec("H1Robust-v0", 64, num_threads=1, history=2), config)
+    for _ in range(20):
+        ppo.iterate()
+    model, obs, view = ppo.model, torch.tensor(ppo.collector.obs), torch.tensor(ppo.collector.critic_obs)
+    hidden = model.critic_norm(view)[:, -11:]  # The base's velocity, and four terms of each foot.
+    assert (model.estimator(model.obs_norm(obs)) - hidden).square().mean() < 0.6 * hidden.square().mean()
+    with pytest.raises(InputError, match="only the critic sees"):
+        PPO(gym.make_vec("HumanoidWalk-v0", 2, num_threads=1), config)
