@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,7 +67,7 @@ def score_all(
     progress: Callable[[float, float], None],
     time_limit: float = threading.TIMEOUT_MAX,
     at_a_time: int | None = None,
-) -> Iterator[tuple[Job, dict[str, Any]]]:
+) -> Generator[tuple[Job, dict[str, Any]], None, None]:
     """Each job as it ends, with its worker's reply. The first agent that is refused ends the work."""
     workers: list[Worker] = []
     futures: dict[Future[Any], Job] = {}

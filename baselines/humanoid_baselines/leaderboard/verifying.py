@@ -87,7 +87,7 @@ def overclaim(track: str, claimed: Sequence[Any], found: Sequence[Any]) -> str |
         scores = [[result["score"] for result in side] for side in (claimed, found)]
         # A few lifetimes can lie close together by chance, and one has no spread at all.
         spread = max(*map(pstdev, scores), 2.0)
-        tests = [("it", "score", *map(fmean, scores), spread, len(found))]
+        tests = [("it", "score", fmean(scores[0]), fmean(scores[1]), spread, len(found))]
     else:
         if track == "rough":  # An episode scores 0 or 100, and `episodes` are those of one terrain and level.
             cells = sum(map(len, found[0]["success"].values()))
