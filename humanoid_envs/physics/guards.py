@@ -38,7 +38,7 @@ class _Array(np.ndarray):
     def copy(self, order: Any = "C") -> Any:
         return np.asarray(self).copy(order)
 
-    @property
+    @property  # type: ignore[misc]
     def flat(self) -> Any:
         """As in `data.qpos.flat[:] = ...`, which NumPy's own iterator would let through."""
         return self.reshape(-1) if self.locked else super().flat

@@ -58,7 +58,7 @@ def score(
 ) -> dict[str, Any]:
     """Score a policy with all the factors at once and then, if `disturbed`, with each alone."""
     agent = loaded(agent)
-    options = {"collisions": "self"} | options_for(agent, ENV_ID, env_options)
+    options: dict[str, Any] = {"collisions": "self"} | options_for(agent, ENV_ID, env_options)
     env = HumanoidVectorEnv(ENV_ID, episodes, num_threads, **options)
     robot, few = env.state.robot, max(episodes // FEWER, 1)
     units = unit_factors(robot)

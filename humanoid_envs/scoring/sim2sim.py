@@ -229,7 +229,7 @@ def draw_commands(
     which = np.arange(max(round(seconds / CONTROL_DT), 1)) // round(COMMAND_SECONDS / CONTROL_DT)
     rng, plans = np.random.default_rng(evaluation_seed(seed)), []
     for _ in range(episodes):
-        drawn = rng.uniform(*stated.bounds, (which[-1] + 1, 3))
+        drawn = rng.uniform(stated.bounds[0], stated.bounds[1], (which[-1] + 1, 3))
         drawn[rng.random(len(drawn)) < STAND_SHARE * stated.stand] = 0
         plans.append(drawn[which])
     return plans

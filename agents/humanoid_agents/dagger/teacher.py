@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import warnings
 from collections.abc import Mapping
 from itertools import accumulate
 from pathlib import Path
@@ -89,4 +90,6 @@ def _read_tensors(path: Path) -> Mapping[str, Tensor]:
             f"{path}: its sha256 hash is {found}, not {SHA256}. TorchScript can run code, "
             f"so only this file is opened: {SOURCE}."
         )
-    return torch.jit.load(io.BytesIO(content), map_location="cpu").state_dict()
+    # Unitree publishes no other format, and torch 2.16 has dropped the public name `torch.jit.load`.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return torch.jit._serialization.load(io.BytesIO(content), map_location="cpu").state_dict()

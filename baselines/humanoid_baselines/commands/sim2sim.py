@@ -71,7 +71,7 @@ def _frames(simulation: Simulation, commands: np.ndarray, camera: Camera) -> Ite
     steps = zip(commands, itertools.chain([np.zeros(3)], simulation.episode(commands)), strict=False)
     for told, velocity in itertools.islice(steps, 0, None, STEPS_A_FRAME):
         lines = [
-            ("{:+.2f}, {:+.2f} m/s   {:+.2f} rad/s   {}".format(*values, name), colour)
+            ("{:+.2f}, {:+.2f} m/s   {:+.2f} rad/s   ".format(*values) + name, colour)
             for values, name, colour in ((told, "command", COMMANDED), (velocity, "actual", ACTUAL))
         ]
         yield caption(camera.show(snapshot), lines)

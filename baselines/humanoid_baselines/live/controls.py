@@ -101,8 +101,11 @@ class Slider:
         changed: Callable[[], None] = lambda: None,
     ) -> None:
         self._label, self._changed, self._whole = label, changed, isinstance(step, int)
-        self._bar = controls.gui.add_slider(label, float(limits[0]), float(limits[1]), step, float(value))
-        self._field = controls.gui.add_text(label, f"{value:g}")
+        # mypy misses the setter of viser's `value`.
+        self._bar: Any = controls.gui.add_slider(
+            label, float(limits[0]), float(limits[1]), step, float(value)
+        )
+        self._field: Any = controls.gui.add_text(label, f"{value:g}")
         self.value = value
         controls.on_value(self._bar, self._dragged)
         controls.on_value(self._field, self._typed)

@@ -127,7 +127,9 @@ class Stage:
         self._world.position = -self._centre
         self._floor.position = np.append(np.round(self._centre[:2] / (2 * TILE)) * 2 * TILE, 0)
         self._shadow.position = np.append(robot, 0.004)
-        self._scan.points = pose.scan + np.float32([0, 0, 0.015])  # Or half of each would be underground.
+        self._scan.points = pose.scan + np.array(
+            [0, 0, 0.015], np.float32
+        )  # Or half of each would be underground.
 
     def _lay_terrain(self, boxes: np.ndarray) -> None:
         """Rows of half-sizes, position, quaternion and colour. There may be thousands, so all are one mesh."""

@@ -74,5 +74,5 @@ def raised_weights(
     failed: list[str], now: Mapping[str, float], first: Mapping[str, float]
 ) -> dict[str, float]:
     """For the next round, the reward terms that stand for the failed limits count double."""
-    names = [name for key in failed if (name := TERMS.get(key)) in now]
+    names = [name for key, name in TERMS.items() if key in failed and name in now]
     return {name: min(2 * now[name], MOST_RAISED * first[name], key=abs) for name in names}

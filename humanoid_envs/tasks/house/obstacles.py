@@ -85,7 +85,7 @@ def _moved_on(state: np.ndarray, centres: np.ndarray, slack: float) -> tuple[np.
     due = np.zeros(len(state), np.bool_)
     for i, robot in enumerate(state):
         due[i] = np.hypot(robot["base_pos"][0] - centres[i, 0], robot["base_pos"][1] - centres[i, 1]) > slack
-    return due, due.sum()
+    return due, int(due.sum())
 
 
 @kernel

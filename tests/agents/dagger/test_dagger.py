@@ -1,9 +1,12 @@
+import hashlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
 
+from humanoid_agents.dagger import teacher as teacher_file
 from humanoid_agents.dagger.teacher import Teacher
 from humanoid_envs import InputError, load_policy, load_weights
 
@@ -74,3 +77,11 @@ def test_three_stages_chain_and_each_trains_its_own_part(humanoid, refused, toy_
     assert np.array_equal(load_policy("a")(obs), load_policy("b")(obs))
     assert not np.array_equal(a["critic.1.weight"], b["critic.1.weight"])
     assert not np.array_equal(b["actor.1.weight"], c["actor.1.weight"])
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_torchscript_with_the_known_hash_is_read(tmp_path, monkeypatch):
+    layer, path = torch.nn.Linear(2, 3), tmp_path / "motion.pt"
+    torch.jit._trace.trace(layer, torch.zeros(2)).save(str(path))
+    monkeypatch.setattr(teacher_file, "SHA256", hashlib.sha256(path.read_bytes()).hexdigest())
+    assert torch.equal(teacher_file._read_tensors(path)["weight"], layer.weight)
