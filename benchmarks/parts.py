@@ -124,7 +124,7 @@ def streaming():
             (np.ones(a, np.float32), np.ones((a, b), np.float32), np.ones(b, np.float32))
             for a, b in pairwise(sizes)
         ]
-        for sizes in (learner.actor_sizes, learner.critic_sizes)
+        for sizes in (learner.actor.sizes, learner.critic.sizes)
     ]
 
     def products():

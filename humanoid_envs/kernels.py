@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
+from numba.experimental import structref
 from numba.extending import is_jitted
 
 from humanoid_envs.files import write_atomic
@@ -93,6 +94,35 @@ def _file_digest(path: str) -> str:
 
 def _digest(*texts: str) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
+
+
+@structref.register
+class _BoundType(numba.types.StructRef):
+    pass
+
+
+class _Bound(structref.StructRefProxy):
+    """Arguments that stay on Numba's side."""
+
+
+structref.define_proxy(_Bound, _BoundType, ["arguments"])
+
+
+@kernel
+def _hold(arguments: Any) -> Any:
+    return _Bound(arguments)
+
+
+def bind(function: Any, arguments: tuple[Any, ...], *examples: Any) -> Callable[..., Any]:
+    """A kernel whose first parameter is filled in for good, with an object that has these `arguments`.
+
+    That spares each call the unboxing of arrays and the search for an overload. Its other parameters are not
+    checked, and must have the very types of `examples`. The result cannot be copied or pickled.
+    """
+    if not is_jitted(function):
+        return partial(function, SimpleNamespace(arguments=arguments))
+    bound = _hold(arguments)
+    return partial(function.compile(tuple(map(numba.typeof, (bound, *examples)))), bound)
 
 
 # For every record, since users' own cached terms get the state too.

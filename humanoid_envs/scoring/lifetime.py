@@ -107,7 +107,7 @@ class Lifetime:
         options = options_for(agent, ENV_ID, env_options)
         if "schedule" in options:
             raise InputError("A lifetime's schedule is no option of its env: give it as --schedule.")
-        env: Any = gym.make(ENV_ID, schedule=schedule, **options)
+        env: Any = gym.make(ENV_ID, schedule=schedule, disable_env_checker=True, **options)
         self.env_options = options | {"robot": env.unwrapped.state.robot}  # Make the same env again.
         self.env, self.schedule, self.seed = env, env.unwrapped.schedule, seed
         self.learner = _as_learner(make_agent(agent, env.unwrapped, seed), env.action_space.shape)
@@ -142,7 +142,7 @@ class Lifetime:
         """The same, a step at a time: yields its steps so far. `learner` may be replaced between them."""
         env, state = self.env, self.env.unwrapped.state
         obs, _ = env.reset(seed=None if self.steps else evaluation_seed(self.seed))
-        velocity, steps, left = state.lin_vel_level[0], 0, self.schedule.steps - self.steps
+        velocity, steps, left = state.lin_vel_level[0].data, 0, self.schedule.steps - self.steps
         speed = td_error = push = 0.0
         terminated = truncated = False
         while not (terminated or truncated) and steps < left:

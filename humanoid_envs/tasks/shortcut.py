@@ -8,9 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.experimental import structref
 
-from humanoid_envs.kernels import kernel
+from humanoid_envs.kernels import bind, kernel
 from humanoid_envs.locomotion.commands import steer
 from humanoid_envs.locomotion.observations import observe
 from humanoid_envs.locomotion.rewards import end, weigh
@@ -21,18 +20,6 @@ from humanoid_envs.tasks.locomotion import LocomotionTask
 from humanoid_envs.tasks.task import Task
 
 DONE, COMMAND_DUE, NOT_FINITE = range(3)  # What `_finish` returns.
-
-
-@structref.register
-class _BoundType(numba.types.StructRef):
-    pass
-
-
-class _Bound(structref.StructRefProxy):
-    """Arguments that stay on Numba's side."""
-
-
-structref.define_proxy(_Bound, _BoundType, ["arguments"])
 
 
 class Shortcut:
@@ -49,27 +36,25 @@ class Shortcut:
         is_private = is_ours(type(task)) and not task.memories()
         self.prepare = task.world.follow_schedule if is_private else task.events.prepare
         self._names: Any = None  # Of the condition that `_info` was made under.
-        self._before = _bind(robots.target_arguments(actions, active))
-        self._after = _bind(
+        self._begin = bind(_begin, robots.target_arguments(actions, active))
+        self._finish = bind(
+            _finish,
             (
                 robots.measure_arguments(active, 1),
                 task.terminations.arguments(active, terminated, truncated),
                 task.rewards.arguments(active, task.rewards.weights, terms, reward),
                 task.commands.arguments(active, 1),
                 task.observations.arguments(active, False),
-            )
+            ),
         )
-        # Entry points skip the search for an overload.
-        self._begin = _begin.compile((numba.typeof(self._before),))
-        self._finish = _finish.compile((numba.typeof(self._after),))
 
     def step(self) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Take `action`, after `prepare`. Returns what Gymnasium's `step` does."""
         task = self.task
-        if self._begin(self._before) < 0:
+        if self._begin() < 0:
             raise not_finite(self.action[None], self._active)
         task.robots.simulator.step(self._active, 1, None)
-        outcome = self._finish(self._after)
+        outcome = self._finish()
         if outcome == NOT_FINITE:
             raise task.rewards.not_finite(np.asarray(self._terms)[:, None])
         if outcome == COMMAND_DUE:
@@ -100,11 +85,6 @@ def shortcut_for(task: Task) -> Shortcut | None:
         and not task.commands.config.schedule
     )
     return Shortcut(task) if fits else None
-
-
-@kernel
-def _bind(arguments: Any) -> Any:
-    return _Bound(arguments)
 
 
 @kernel

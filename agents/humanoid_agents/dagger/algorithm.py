@@ -16,6 +16,7 @@ from humanoid_agents.dagger.teacher import Teacher
 from humanoid_agents.streaming.export import export_actor
 from humanoid_agents.streaming.kernels import EPS, LEAK, NORM_EPS
 from humanoid_agents.streaming.learner import StreamAC
+from humanoid_agents.streaming.symmetry import mirrors_of, tie, tied_statistics
 from humanoid_envs.seeds import training_seed
 from humanoid_envs.stateful import Arrays, prefixed, section
 
@@ -28,12 +29,13 @@ class Dagger:
     def __init__(self, envs: Any, student: StreamAC, config: DaggerConfig, seed: int = 0) -> None:
         self.envs, self.student, self.config, self.seed = envs, student, config, seed
         self.teacher = Teacher(Path(config.teacher), envs.unwrapped.describe()["observation_layout"])
-        sizes = [*student.actor_sizes[:-1], student.actor_sizes[-1] // 2]
+        sizes = [*student.actor.sizes[:-1], student.actor.sizes[-1] // 2]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(training_seed(seed, 2))
             self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(sizes))
         self.obs, self.labels = np.zeros((0, sizes[0]), np.float32), np.zeros((0, sizes[-1]), np.float32)
         self.steps = 0
+        self._mirrors = mirrors_of(envs) if student.config.tie_weights else None
 
     def iterate(self, run_share: float = 0.0) -> dict[str, float]:
         """Collect and label one round, then refit."""
@@ -66,6 +68,7 @@ class Dagger:
         inputs, labels = self._normalizer()(self.obs), torch.from_numpy(self.labels)
         optimizer = torch.optim.Adam(self.layers.parameters(), config.learning_rate, fused=True)
         decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, config.updates)
+        layers = {name: tensor.numpy() for name, tensor in self.layers.state_dict().items()}
         for _ in range(config.updates):
             rows = rng.integers(len(inputs), size=config.batch_size)
             loss = functional.mse_loss(self._actor(inputs[rows]), labels[rows])
@@ -73,6 +76,8 @@ class Dagger:
             loss.backward()
             optimizer.step()
             decay.step()
+            if self._mirrors:
+                tie(layers, *self._mirrors)
             losses.append(loss.item())
         return float(np.mean(losses[-50:]))
 
@@ -85,7 +90,8 @@ class Dagger:
 
     def _statistics(self) -> tuple[np.ndarray, np.ndarray]:
         rows = self.obs if len(self.obs) else np.zeros((1, self.obs.shape[1]))
-        return rows.mean(axis=0, dtype=float), np.maximum(rows.var(axis=0, dtype=float), MIN_VAR)
+        mean, var = rows.mean(axis=0, dtype=float), np.maximum(rows.var(axis=0, dtype=float), MIN_VAR)
+        return tied_statistics(mean, var, self._mirrors[0]) if self._mirrors else (mean, var)
 
     def _normalizer(self) -> Any:
         mean, var = self._statistics()

@@ -3,7 +3,8 @@
 import copy
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -11,17 +12,23 @@ import numpy as np
 
 from humanoid_agents.streaming import kernels
 from humanoid_agents.streaming.config import StreamConfig
-from humanoid_agents.streaming.kernels import ANCHOR, COUNT, MEAN, SCALE, VAR, WEIGHT
-from humanoid_agents.streaming.network import empty_network, named, start_sparse
+from humanoid_agents.streaming.kernels import ANCHOR, COUNT, MEAN, SCALE, VAR, WEIGHT, Network
+from humanoid_agents.streaming.network import empty_network, named, start_sparse, stored_order
+from humanoid_agents.streaming.symmetry import tie, tied_statistics
 from humanoid_envs.errors import InputError
+from humanoid_envs.kernels import bind
+from humanoid_envs.locomotion.mirrors import Mirror, joined
 from humanoid_envs.seeds import training_seed
-from humanoid_envs.stateful import Arrays, Stateful, prefixed, restore
+from humanoid_envs.stateful import Arrays, Stateful, as_bytes, prefixed, restore
+
+# A memoryview takes a flat float32 array of its own size three times as fast as NumPy, and refuses all else so.
+NOT_PLAIN = (TypeError, ValueError)
 
 
 class StreamAC(Stateful):
     """Call `act`, step the env, then `update`. It starts from sparse random weights, unless given others."""
 
-    STATE = ("actor", "critic", "obs_stats", "reward_stats", "_discounted", "_drawn")
+    STATE = ("obs_stats", "reward_stats", "_discounted", "_pull_owed", "_drawn")
 
     def __init__(
         self,
@@ -37,33 +44,42 @@ class StreamAC(Stateful):
         self.config = config = config or StreamConfig()
         self._obs_shape, self._action_shape = observation_space.shape, action_space.shape
         inputs, actions = math.prod(self._obs_shape), math.prod(self._action_shape)
-        self.actor_sizes = np.array([inputs, *config.layers, 2 * actions])  # The mean, then the std's head.
-        self.critic_sizes = np.array([inputs, *config.layers, 1])
-        self.actor, self.critic = empty_network(self.actor_sizes), empty_network(self.critic_sizes)
+        # The actor's outputs are the mean, then the std's head.
+        self.actor = empty_network([inputs, *config.layers, 2 * actions], config.actor_step_factors)
+        self.critic = empty_network([inputs, *config.layers, 1], config.critic_step_factors)
         self._rng = np.random.default_rng(training_seed(seed, 1))
-        start_sparse(
-            [(self.actor, self.actor_sizes), (self.critic, self.critic_sizes)], config.sparsity, self._rng
-        )
+        start_sparse([self.actor, self.critic], config.sparsity, self._rng)
         self._drop_anchor()
         self.obs_stats, self.reward_stats = (np.repeat([[0.0], [1.0], [1.0]], n, axis=1) for n in (inputs, 1))
         self.bounds = np.array([action_space.low.ravel(), action_space.high.ravel()], np.float32)
-        self._discounted, self._drawn = np.zeros(1), np.zeros(actions, np.float32)
-        numbers = config.model_dump(exclude={"layers"})
+        self._discounted, self._pull_owed, self._drawn = (
+            np.zeros(1),
+            np.zeros(1),
+            np.zeros(actions, np.float32),
+        )
+        shapes = (self._obs_shape, self._action_shape, self._obs_shape)
+        self._transition = tuple(np.zeros(shape, np.float32) for shape in shapes)
+        numbers = {key: value for key, value in config if not isinstance(value, tuple)}
         self._settings = np.array(
             [tuple(value or 0 for value in numbers.values())],
             [(key, "f8") for key in numbers],
         )
         self.td_error = self.optimizer_push = 0.0  # Of the latest update.
 
-    def act(self, obs: np.ndarray) -> np.ndarray:
+    def act(self, obs: np.ndarray, noisy: bool = True) -> np.ndarray:
         """An action drawn from the policy, within the action space."""
-        return self._act(obs, self._rng.standard_normal(len(self._drawn)))
+        try:
+            self._slots[0][:] = obs
+        except NOT_PLAIN:
+            self._put(obs)
+        self._act(noisy)
+        return self._transition[1].copy()
 
     def mean_action(self, obs: np.ndarray) -> np.ndarray:
         """The action without noise, for one observation or a batch."""
         if np.ndim(obs) > len(self._obs_shape):
             return np.stack([self.mean_action(one) for one in obs])
-        return self._act(obs, np.zeros(len(self._drawn)))
+        return self.act(obs, noisy=False)
 
     def update(
         self,
@@ -75,24 +91,12 @@ class StreamAC(Stateful):
         truncated: bool,
     ) -> None:
         """Learn from one transition."""
-        self.td_error, self.optimizer_push = kernels.update(
-            self.actor,
-            self.actor_sizes,
-            self.critic,
-            self.critic_sizes,
-            self.obs_stats,
-            self.reward_stats,
-            self._discounted,
-            self._settings,
-            self.bounds,
-            self._drawn,
-            _flat(obs, self._obs_shape),
-            _flat(action, self._action_shape),
-            float(reward),
-            _flat(next_obs, self._obs_shape),
-            bool(terminated),
-            bool(truncated),
-        )
+        slots = self._slots
+        try:
+            slots[0][:], slots[1][:], slots[2][:] = obs, action, next_obs
+        except NOT_PLAIN:
+            self._put(obs, action, next_obs)
+        self.td_error, self.optimizer_push = self._update(float(reward), terminated, truncated)
         if not math.isfinite(self.td_error):
             raise InputError("The learner was given a transition with NaN or infinity in it.")
 
@@ -100,49 +104,89 @@ class StreamAC(Stateful):
         """The mean action of the policy as it is now, as a function that later updates do not change."""
         return copy.deepcopy(self).mean_action
 
+    def tie_weights(self, observation: Mirror, action: Mirror) -> None:
+        """Make the networks and the normaliser left-right symmetric, for these mirror maps."""
+        stats, heads = self.obs_stats, joined([action, Mirror(action.source, np.abs(action.sign))])
+        stats[MEAN], stats[VAR] = tied_statistics(stats[MEAN], stats[VAR], observation)
+        tie(named(self.actor), observation, heads)
+        tie(named(self.critic), observation, Mirror(np.zeros(1, int), np.ones(1)))
+        self.actor.activations[0, 0] = np.nan  # The latest pass was made with other weights.
+
     def weights(self) -> Arrays:
         """Copies of the networks, the normalisers, and the optimizer's scale v for each weight."""
-        return {name: view.copy() for name, view in self._views().items()}
+        scales = {
+            f"{name}_scale": net.values[SCALE, stored_order(net)] for name, net in self._networks().items()
+        }
+        return {name: view.copy() for name, view in self._views().items()} | scales
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Go on from the `weights()` of networks of the same shapes. `pull` then leads back to these."""
         for name, view in self._views().items():
             restore(view, weights, name)
+        for name, network in self._networks().items():
+            _restore_rows(network, SCALE, weights, f"{name}_scale")
         self._drop_anchor()
 
     def get_state(self) -> Arrays:
-        rng = json.dumps(self._rng.bit_generator.state).encode()
-        return super().get_state() | {"rng": np.frombuffer(rng, np.uint8)}
+        saved = {name: net.values.take(stored_order(net), axis=1) for name, net in self._networks().items()}
+        saved |= {"rng": as_bytes(self._rng.bit_generator.state)}
+        return super().get_state() | saved
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
-        super().set_state(saved)
+        for name, network in self._networks().items():
+            _restore_rows(network, slice(None), saved, name)
+        super().set_state({"_pull_owed": np.zeros(1), **saved})  # Release 0.1.0 never owed any.
         self._rng.bit_generator.state = json.loads(saved["rng"].tobytes())
 
-    def _drop_anchor(self) -> None:
-        self.actor[ANCHOR], self.critic[ANCHOR] = self.actor[WEIGHT], self.critic[WEIGHT]
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_act", "_update", "_slots")
+        }
 
-    def _act(self, obs: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        x = _flat(obs, self._obs_shape)
-        action = kernels.act(
-            self.actor, self.actor_sizes, self.obs_stats, self._settings, self.bounds, x, noise, self._drawn
+    @cached_property
+    def _act(self) -> Callable[..., None]:
+        return bind(kernels.bound_act, self._arguments(), True)
+
+    @cached_property
+    def _update(self) -> Callable[..., tuple[float, float]]:
+        return bind(kernels.bound_update, self._arguments(), 0.0, True, True)
+
+    @cached_property
+    def _slots(self) -> list[Any]:
+        return [array.data if array.ndim == 1 else None for array in self._transition]
+
+    def _put(self, *given: Any) -> None:
+        """Fill in the transition, from its start, from anything that NumPy can read."""
+        for slot, values in zip(self._transition, given, strict=False):
+            if np.shape(values) != slot.shape:
+                raise InputError(
+                    f"The learner expected an array of shape {slot.shape}, got {np.shape(values)}."
+                )
+            slot[...] = values
+
+    def _arguments(self) -> kernels.Agent:
+        obs, action, next_obs = (array.ravel() for array in self._transition)
+        return kernels.Agent(
+            *(self.actor, self.critic, self.obs_stats, self.reward_stats, self._discounted, self._pull_owed),
+            *(self._settings, self.bounds, self._drawn, (obs, action, next_obs), self._rng),
         )
-        return action.reshape(self._action_shape)
+
+    def _drop_anchor(self) -> None:
+        for network in self._networks().values():
+            network.values[ANCHOR] = network.values[WEIGHT]
+
+    def _networks(self) -> dict[str, Network]:
+        return {"actor": self.actor, "critic": self.critic}
 
     def _views(self) -> Arrays:
-        views: Arrays = {}
-        for name, network, sizes in (
-            ("actor", self.actor, self.actor_sizes),
-            ("critic", self.critic, self.critic_sizes),
-        ):
-            views |= prefixed(name, named(network[WEIGHT], sizes)) | {f"{name}_scale": network[SCALE]}
+        views = prefixed("actor", named(self.actor)) | prefixed("critic", named(self.critic))
         for name, stats in (("obs_norm", self.obs_stats), ("reward_norm", self.reward_stats)):
             views |= prefixed(name, {"mean": stats[MEAN], "var": stats[VAR], "count": stats[COUNT]})
         return views
 
 
-def _flat(values: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """The kernels do not check their indices, so the shape is checked here."""
-    array = np.asarray(values, np.float32)
-    if array.shape != shape:
-        raise InputError(f"The learner expected an array of shape {shape}, got {array.shape}.")
-    return array.ravel()
+def _restore_rows(network: Network, rows: int | slice, saved: Mapping[str, np.ndarray], name: str) -> None:
+    order = stored_order(network)
+    restore(values := network.values[rows, order], saved, name)
+    network.values[rows, order] = values
+    network.activations[0, 0] = np.nan  # The latest pass was made with other weights.

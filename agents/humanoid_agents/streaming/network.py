@@ -5,35 +5,58 @@ from itertools import pairwise
 
 import numpy as np
 
-from humanoid_agents.streaming.kernels import WEIGHT
+from humanoid_agents.streaming.kernels import WEIGHT, Network, weight_count
+
+LINE = 16  # The float32 values in a cache line.
 
 
-def empty_network(sizes: np.ndarray) -> np.ndarray:
+def empty_network(sizes: Sequence[int], step_factors: Sequence[float] = ()) -> Network:
     """All zeros, for layers of these widths."""
-    return np.zeros((4, sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))), np.float32)
+    widths, factors = np.array(sizes), np.array(step_factors or [1.0] * (len(sizes) - 1))
+    activations, gradients = (aligned(len(sizes), max(sizes)) for _ in range(2))
+    activations[0, 0] = np.nan  # No pass has been made.
+    return Network(
+        aligned(4, weight_count(widths)),
+        widths,
+        factors,
+        activations,
+        np.zeros(len(sizes), np.float32),
+        gradients,
+    )
 
 
-def named(row: np.ndarray, sizes: np.ndarray) -> dict[str, np.ndarray]:
+def aligned(rows: int, columns: int) -> np.ndarray:
+    """Zeros, in rows that are padded to begin at a cache line: a SIMD store across two takes twice as long."""
+    size = rows * -(-columns // LINE) * LINE
+    memory = np.zeros(size + LINE, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % LINE
+    return memory[start : start + size].reshape(rows, -1)
+
+
+def named(network: Network, row: int = WEIGHT) -> dict[str, np.ndarray]:
     """Views of one row of a network as `0.weight` (outputs x inputs), `0.bias`, `1.weight` and so on."""
-    views, start = {}, 0
-    for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
+    views, start, values = {}, 0, network.values[row]
+    for layer, (inputs, outputs) in enumerate(pairwise(network.sizes)):
         bias = start + inputs * outputs
-        views[f"{layer}.weight"] = row[start:bias].reshape(outputs, inputs)
-        views[f"{layer}.bias"] = row[bias : bias + outputs]
+        views[f"{layer}.weight"] = values[start:bias].reshape(outputs, inputs, order="C" if layer else "F")
+        views[f"{layer}.bias"] = values[bias : bias + outputs]
         start = bias + outputs
     return views
 
 
-def start_sparse(
-    networks: Sequence[tuple[np.ndarray, np.ndarray]], sparsity: float, rng: np.random.Generator
-) -> None:
+def stored_order(network: Network) -> np.ndarray:
+    """Indices that put a row as files have it: without padding, and with every matrix outputs x inputs."""
+    order, (inputs, outputs) = np.arange(weight_count(network.sizes)), network.sizes[:2]
+    order[: inputs * outputs] = order[: inputs * outputs].reshape(inputs, outputs).T.ravel()
+    return order
+
+
+def start_sparse(networks: Sequence[Network], sparsity: float, rng: np.random.Generator) -> None:
     """Draw the first weights, with one budget of nonzero ones over all the networks.
 
     A layer's density is proportional to (in + out) / (in x out), up to 1.
     """
-    matrices = [
-        view for net, sizes in networks for view in named(net[WEIGHT], sizes).values() if view.ndim == 2
-    ]
+    matrices = [view for network in networks for view in named(network).values() if view.ndim == 2]
     budget = (1 - sparsity) * sum(matrix.size for matrix in matrices)
     edges = sum(sum(matrix.shape) for matrix in matrices)
     # Layers that fill up come first, and pass what they cannot hold on to the others.

@@ -9,6 +9,7 @@ import numpy as np
 
 from humanoid_agents.streaming.export import export_actor
 from humanoid_agents.streaming.learner import StreamAC
+from humanoid_agents.streaming.symmetry import mirrors_of
 from humanoid_envs.seeds import training_seed
 from humanoid_envs.stateful import Arrays, prefixed, section
 
@@ -22,6 +23,7 @@ class StreamTrainer:
         self.env, self.learner, self.seed, self.steps = env, learner, seed, 0
         self.weights, self.set_weights = learner.weights, learner.set_weights
         self._keeps_state = hasattr(env.unwrapped, "get_state")
+        self._mirrors = mirrors_of(env) if learner.config.tie_weights else None
 
     def iterate(self, run_share: float = 0.0) -> dict[str, float]:
         """Live whole episodes until `STRETCH` steps have passed."""
@@ -44,6 +46,8 @@ class StreamTrainer:
                 td_error += abs(learner.td_error)
                 push += learner.optimizer_push
             episodes, falls = episodes + 1, falls + terminated
+            if self._mirrors:
+                learner.tie_weights(*self._mirrors)
         self.steps += steps
         return {
             "episodes": episodes,

@@ -67,9 +67,8 @@ class Reference:
                 self.z[k] = config.gamma * config.trace_lambda * self.z[k] + gradient
                 self.v[k] = torch.maximum(config.beta * self.v[k], (delta * self.z[k]).abs())
                 move = delta * self.z[k] / (self.v[k] + 1e-8)
-                w += (config.actor_step if "actor" in k else config.critic_step) * move + config.pull * (
-                    self.start[k] - w
-                )
+                w += (config.actor_step if "actor" in k else config.critic_step) * move
+                w += config.pull * (self.start[k] - w)
                 pushes.append(move.abs().ravel())
                 self.z[k] *= not (terminated or truncated)
         self.discounted *= not (terminated or truncated)
@@ -88,7 +87,7 @@ def test_gradients_match_autograd():
     reference, (obs, reward, next_obs, *_) = Reference(learner), next(transitions(1))
     for each in (learner, reference):
         each.update(obs, np.float32([0.3, -0.2, 0.1]), reward, next_obs, False, False)
-    traces = np.concatenate([learner.actor[kernels.TRACE], learner.critic[kernels.TRACE]])
+    traces = np.concatenate([learner.get_state()[name][kernels.TRACE] for name in ("actor", "critic")])
     assert traces == pytest.approx(
         torch.cat([z.ravel() for z in reference.z.values()]).numpy(), rel=1e-3, abs=1e-5
     )
@@ -114,9 +113,9 @@ def test_run_of_updates_matches_autograd(settings):
 def test_no_weight_moves_by_more_than_the_step_size():
     learner = small()
     for obs, reward, next_obs, *ends in transitions(20):
-        before = learner.actor[kernels.WEIGHT].copy()
+        before = learner.actor.values[kernels.WEIGHT].copy()
         learner.update(obs, learner.act(obs), 1e6 * reward, next_obs, *ends)
-        assert 0 < np.abs(learner.actor[kernels.WEIGHT] - before).max() <= 1.001e-4
+        assert 0 < np.abs(learner.actor.values[kernels.WEIGHT] - before).max() <= 1.001e-4
 
 
 def test_sparse_start_shares_one_budget_by_layer_shape():
