@@ -1,7 +1,7 @@
 """The continual track: how much of a changing life a Learner spends walking."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -130,13 +130,14 @@ def summarize(episodes: np.ndarray, schedule: Schedule) -> dict[str, Any]:
                 "recovery_steps": _recovery(episodes["good"][own], ends[own] - begin),
                 "falls": int((episodes["fell"] & (ends > begin) & (ends <= end)).sum()),
                 "score": 100 * good_steps / steps if steps else None,
+                "heading_drift_deg": _drift(episodes["turn_deg"][own & episodes["good"]]),
             }
         )
     changed = [row for row, phase in zip(phases, schedule.phases, strict=True) if phase.condition.changed]
     return {
         "score": 100 * changed_good / changed_steps if changed_steps else None,
         "falls": int(episodes["fell"].sum()),
-        "plasticity": _plasticity([row for row in changed if row["score"] is not None]),
+        "relearning_cost": _relearning_cost(changed),
         "phases": phases,
     }
 
@@ -147,16 +148,22 @@ def _recovery(good: np.ndarray, ends: np.ndarray) -> int | None:
     return int(ends[walking[0] + WINDOW - 1]) if len(walking) else None
 
 
-def _plasticity(phases: list[dict[str, Any]]) -> float | None:
-    """Steps to recover in the second round over those in the first; never recovering costs the whole phase."""
-    rounds: dict[str, list[int]] = {}
+def _drift(turns: np.ndarray) -> float | None:
+    known = turns[~np.isnan(turns)]
+    return float(np.abs(known).mean()) if len(known) else None
+
+
+def _relearning_cost(phases: Sequence[Mapping[str, Any]]) -> float | None:
+    """Steps outside good episodes when conditions come a second time, over those of their first time.
+
+    None if no condition comes back, if nothing was lost the first time, or if no episode was good.
+    """
+    lost: dict[str, list[float]] = {}
     for row in phases:
-        rounds.setdefault(row["condition"], []).append(row["recovery_steps"] or row["steps"])
-    repeated = [steps[:2] for steps in rounds.values() if len(steps) > 1]
-    if not repeated or not any(row["recovery_steps"] for row in phases):
-        return None
-    first, second = np.sum(repeated, axis=0)
-    return float(second / first)
+        if row["score"] is not None:
+            lost.setdefault(row["condition"], []).append(row["steps"] * (1 - row["score"] / 100))
+    first, second = np.reshape([steps[:2] for steps in lost.values() if len(steps) > 1], (-1, 2)).sum(axis=0)
+    return float(second / first) if first and any(row["score"] for row in phases) else None
 
 
 def _add_forgetting(phases: list[dict[str, Any]], probes: list[dict[str, float]]) -> float | None:

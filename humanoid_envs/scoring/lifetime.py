@@ -19,7 +19,7 @@ from humanoid_envs.stateful import Arrays, prefixed, section
 
 ENV_ID = "G1Continual-v0"
 GOOD_SPEED_SHARE = 0.6
-EPISODE_STEPS = 1000  # The env's time limit.
+YAW_STEPS = 10  # The heading is read this often: too soon for half a turn.
 EPISODE = np.dtype(
     [
         ("start", "i8"),  # The lifetime step before its first.
@@ -29,16 +29,15 @@ EPISODE = np.dtype(
         ("speed", "f8"),  # Mean forward speed, m/s.
         ("td_error", "f8"),  # Mean absolute value; NaN if the learner has no `td_error`.
         ("optimizer_push", "f8"),  # Likewise.
+        ("turn_deg", "f8"),  # The change of heading, to the left. NaN in episodes from release 0.1.0.
     ]
 )
 
 
 def whole_episodes(episodes: np.ndarray) -> np.ndarray:
     """Without the last, if the lifetime ended before it did: that one is neither good nor a failure."""
-    last = episodes[-1:]
-    return (
-        episodes[:-1] if (~last["fell"] & ~last["good"] & (last["steps"] < EPISODE_STEPS)).any() else episodes
-    )
+    last, limit = episodes[-1:], gym.spec(ENV_ID).max_episode_steps
+    return episodes[:-1] if (~last["fell"] & ~last["good"] & (last["steps"] < limit)).any() else episodes
 
 
 class Learner(Protocol):
@@ -144,6 +143,7 @@ class Lifetime:
         obs, _ = env.reset(seed=None if self.steps else evaluation_seed(self.seed))
         velocity, steps, left = state.lin_vel_level[0].data, 0, self.schedule.steps - self.steps
         speed = td_error = push = 0.0
+        yaws = [state.yaw[0]]
         terminated = truncated = False
         while not (terminated or truncated) and steps < left:
             learner = self.learner
@@ -159,9 +159,12 @@ class Lifetime:
             speed += velocity[0]
             td_error += abs(getattr(learner, "td_error", math.nan))
             push += getattr(learner, "optimizer_push", math.nan)
+            if not steps % YAW_STEPS:
+                yaws.append(state.yaw[0])
             yield steps
         good = truncated and not terminated and speed / steps >= GOOD_SPEED_SHARE * state.command[0, 0]
-        row = (self.steps, steps, terminated, good, speed / steps, td_error / steps, push / steps)
+        turn = math.degrees(np.unwrap([*yaws, state.yaw[0]])[-1] - yaws[0])
+        row = (self.steps, steps, terminated, good, speed / steps, td_error / steps, push / steps, turn)
         self._rows.append(np.array(row, EPISODE).tobytes())
         self.steps += steps
 
@@ -191,6 +194,7 @@ class Lifetime:
         self.env.unwrapped.set_state(section("env", saved))
         self.learner.set_state(section("learner", saved))
         episodes = np.zeros(len(saved["episodes.steps"]), EPISODE)
+        episodes["turn_deg"] = np.nan
         for name, column in section("episodes", saved).items():
             episodes[name] = column
         self._rows, self.steps, self.seconds = (

@@ -52,6 +52,7 @@ def test_a_lifetime_of_format_1_goes_on_in_its_changed_phase(humanoid):
     )
     assert [row["steps"] for row in got] == [row["steps"] for row in expected]
     assert float(got[-1]["speed"]) == pytest.approx(float(expected[-1]["speed"]), abs=0.01)
+    assert got[0]["turn_deg"] == "nan" != got[-1]["turn_deg"]
 
 
 def test_a_policy_its_weights_and_its_recipe_of_format_1_open(humanoid):

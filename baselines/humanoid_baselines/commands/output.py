@@ -84,5 +84,5 @@ def _cell(value: Any) -> str:
 
 def print_phases(phases: Sequence[Mapping[str, Any]]) -> None:
     """The phases of a lifetime, one a row."""
-    keys = ("condition", "steps", "recovery_steps", "falls", "score")
+    keys = ("condition", "steps", "recovery_steps", "falls", "score", "heading_drift_deg")
     print_table(keys, [[phase[key] for key in keys] for phase in phases])

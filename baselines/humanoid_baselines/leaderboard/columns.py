@@ -103,7 +103,11 @@ _MEASURES = {
         _mean("score", f"The percentage of its steps in changed conditions on which it walks well. {HIGH}"),
         _mean("falls", f"Falls in a lifetime. {LOW}"),
         _mean("forgetting", f"Points of score lost on a condition while it lives in others. {LOW}"),
-        _mean("plasticity", f"Steps to recover when a change comes back, over those the first time. {LOW}"),
+        _mean(
+            "relearning_cost",
+            f"Steps lost when a change comes back, over those lost the first time. {LOW}",
+            "relearning cost",
+        ),
         Column(
             "learns by",
             "Streaming uses each step once, and replay stores steps. As its authors report.",

@@ -19,8 +19,8 @@ from humanoid_envs.scoring.continual import summarize
 from humanoid_envs.scoring.lifetime import EPISODE
 
 REQUIRED = ("start", "steps", "fell", "good")
-TOTALS = ("agent", "seed", "steps", "score", "falls", "plasticity")
-PHASES = ("condition", "steps", "recovery_steps", "falls", "score")
+TOTALS = ("agent", "seed", "steps", "score", "falls", "relearning_cost")
+PHASES = ("condition", "steps", "recovery_steps", "falls", "score", "heading_drift_deg")
 
 
 class Life(NamedTuple):

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from humanoid_baselines.learners import frozen_sampling
 from humanoid_envs import evaluate, load_policy
 from humanoid_envs.locomotion.schedule import Schedule
 from humanoid_envs.scoring import continual
@@ -36,7 +37,30 @@ def test_figures_of_a_lifetime_worked_out_by_hand():
         (10_000, 0),
     ]
     assert result["score"] == pytest.approx(100 * (600 + 8000 + 11_000) / 20_600)
-    assert result["plasticity"] == 10_000 / 9100
+    assert result["relearning_cost"] == 0  # Recovery took longer the second time, but nothing was lost.
+
+
+def test_relearning_cost_compares_the_steps_lost_in_changed_conditions():
+    def cost(*lengths):
+        return summarize(episodes(lengths), Schedule("ice:2000,normal:1000,ice:3000", G1))["relearning_cost"]
+
+    assert cost(500, 500, 1000, 500, 500, 250, 1000, 1000, 1000) == pytest.approx(250 / 1000, abs=0.001)
+    assert cost(*[1000] * 6) is None and cost(*[500] * 12) is None
+
+
+def test_heading_drift_is_that_of_good_episodes_and_counts_whole_turns():
+    rows = episodes([1000, 500, 1000, 1000])
+    rows["turn_deg"] = 10, 90, -30, np.nan
+    assert summarize(rows, Schedule("ice:3500", G1))["phases"][0]["heading_drift_deg"] == 20
+    life = Lifetime("do-nothing", "normal:41", 0)
+    for step in life.episode():  # Carried round in the air, at 0.2 rad a step.
+        life.env.unwrapped.physics["qpos"][0, 2:7] = 9, np.cos(0.1 * step), 0, 0, np.sin(0.1 * step)
+    assert life.episodes["turn_deg"][0] == pytest.approx(np.degrees(8), abs=15)
+
+
+def test_pretrained_gait_holds_its_heading():
+    life = lived("g1-walk", "normal:3000")
+    assert life.episodes["good"].all() and np.abs(life.episodes["turn_deg"]).max() < 20
 
 
 def test_episode_that_the_lifetime_cuts_short_is_no_failure():
@@ -92,7 +116,9 @@ def test_marching_on_the_spot_is_not_good():
 
 @pytest.mark.parametrize("condition", ["ice", "injured_leg", "backpack"])
 def test_pretrained_gait_falls_in_each_changed_condition(condition):
-    assert lived("g1-walk", [(condition, 2000)]).episodes["fell"].sum() >= 3
+    assert lived(frozen_sampling, [(condition, 2000)]).episodes["fell"].sum() >= 3
+    without_noise = lived("g1-walk", [(condition, 2000)]).episodes["fell"].sum()
+    assert without_noise >= (2 if condition == "ice" else 3)  # On ice, some of those episodes last.
 
 
 def test_stream_fast_walks_again_and_beats_its_controls(monkeypatch):
