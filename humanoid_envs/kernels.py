@@ -10,7 +10,7 @@ import inspect
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
@@ -123,6 +123,12 @@ def bind(function: Any, arguments: tuple[Any, ...], *examples: Any) -> Callable[
         return partial(function, SimpleNamespace(arguments=arguments))
     bound = _hold(arguments)
     return partial(function.compile(tuple(map(numba.typeof, (bound, *examples)))), bound)
+
+
+def without_cache(owner: Any) -> dict[str, Any]:
+    """The `__getstate__` of an object that keeps its bound kernels in cached properties."""
+    is_cached = lambda name: isinstance(getattr(type(owner), name, None), cached_property)  # noqa: E731
+    return {name: value for name, value in vars(owner).items() if not is_cached(name)}
 
 
 # For every record, since users' own cached terms get the state too.

@@ -2,9 +2,39 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from humanoid_envs.config import Config, Share
+
+
+class RecallConfig(Config):
+    """The settings of `StreamRecall`. Errors are logs of squared errors, so 1 is a factor of e."""
+
+    contexts: Annotated[int, Field(ge=0, le=64)] = 0  # The most that it keeps. 0 turns all of this off.
+
+    predicted: tuple[NonNegativeInt, ...] = ()  # The observations that models predict. Empty means all.
+    # Models for each context. More than 1 needs a gait clock's sine and cosine as the last two observations.
+    phases: Annotated[int, Field(ge=1, le=64)] = 1
+    memory: PositiveFloat = 10_000.0  # The steps that a context's models remember.
+    young_steps: PositiveInt = (
+        2500  # A new context raises no alarm for so long. For half of it, it is not left.
+    )
+    evidence: PositiveFloat = 14.0  # Another context takes over once its lead in error sums to this.
+    tolerance: float = 0.5  # An error further than this above the usual one adds to the surprise.
+    surprise: PositiveFloat = 100.0  # At this much the other contexts are tried, and then a new one is made.
+    near: float = (
+        1.2  # A new context starts from the gait of one whose error was less, or else as the first did.
+    )
+
+    # Urgency, from 0 to 1, scales the step sizes, `pull` and `fixed_std`.
+    fall_urgency: Share = 0.5  # What a fall adds.
+    calm_steps: Annotated[float, Field(ge=1)] = 200.0  # The time constant of its decay.
+    poor_reward: float = -1e9  # While the mean reward of a step is less, it decays only to `fall_urgency`.
+    explore_steps: PositiveInt = (
+        10_000  # A fall in a young context brings full noise, which fades over these.
+    )
+    least_step: Share = 0.002  # The factors at an urgency of 0.
+    least_std: Annotated[float, Field(gt=0, le=1)] = 0.2
 
 
 class StreamConfig(Config):
@@ -21,6 +51,7 @@ class StreamConfig(Config):
     # Factors on those, for each layer from the first to the output. Empty means 1 for all.
     actor_step_factors: tuple[NonNegativeFloat, ...] = ()
     critic_step_factors: tuple[NonNegativeFloat, ...] = ()
+    actor_bias_factor: NonNegativeFloat = 1.0  # A further one, for the biases of the actor's output.
     beta: Share = 0.99995  # How slowly a weight forgets its largest update.
     entropy_weight: NonNegativeFloat = 0.01
 
@@ -30,6 +61,7 @@ class StreamConfig(Config):
     pull: Share = 0.0  # The share of the way back to its starting value that a weight goes at each update.
     # Training keeps both networks left-right symmetric. It needs an env with mirror maps.
     tie_weights: bool = False
+    recall: RecallConfig = RecallConfig()
 
     @model_validator(mode="after")
     def _fits_layers(self) -> Self:

@@ -29,7 +29,7 @@ inner = kernel(fastmath=FAST, error_model="numpy", _nrt=False)
 class Network(NamedTuple):
     values: np.ndarray
     sizes: np.ndarray  # Of the input, the hidden layers and the output.
-    step_factors: np.ndarray  # Of each layer's step size. A layer with 0 costs no update.
+    step_factors: np.ndarray  # Of each layer's step size, then of the output's biases. 0 costs no update.
     # Row k is the input of layer k in the latest pass, and the last row the output.
     activations: np.ndarray
     inverse_stds: np.ndarray  # Of the LayerNorm that made each row.
@@ -143,6 +143,8 @@ def learn(network: Network, wanted: int, delta: float, decay: float, step: float
             down, along = (above, below) if k else (below, above)
             for row in range(len(down)):
                 push += _update(values, start + row * len(along), down[row], along, rule)
+            if k == len(sizes) - 2:
+                rule = (rule[0], rule[1], rule[2] * f32(step_factors[-1]), rule[3])
             push += _update(values, end - outputs, f32(1), above, rule)
         end = start
     return push

@@ -15,8 +15,9 @@ from humanoid_agents.streaming.config import StreamConfig
 from humanoid_agents.streaming.kernels import ANCHOR, COUNT, MEAN, SCALE, VAR, WEIGHT, Network
 from humanoid_agents.streaming.network import empty_network, named, start_sparse, stored_order
 from humanoid_agents.streaming.symmetry import tie, tied_statistics
+from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError
-from humanoid_envs.kernels import bind
+from humanoid_envs.kernels import bind, without_cache
 from humanoid_envs.locomotion.mirrors import Mirror, joined
 from humanoid_envs.seeds import training_seed
 from humanoid_envs.stateful import Arrays, Stateful, as_bytes, prefixed, restore
@@ -45,7 +46,9 @@ class StreamAC(Stateful):
         self._obs_shape, self._action_shape = observation_space.shape, action_space.shape
         inputs, actions = math.prod(self._obs_shape), math.prod(self._action_shape)
         # The actor's outputs are the mean, then the std's head.
-        self.actor = empty_network([inputs, *config.layers, 2 * actions], config.actor_step_factors)
+        self.actor = empty_network(
+            [inputs, *config.layers, 2 * actions], config.actor_step_factors, config.actor_bias_factor
+        )
         self.critic = empty_network([inputs, *config.layers, 1], config.critic_step_factors)
         self._rng = np.random.default_rng(training_seed(seed, 1))
         start_sparse([self.actor, self.critic], config.sparsity, self._rng)
@@ -59,7 +62,7 @@ class StreamAC(Stateful):
         )
         shapes = (self._obs_shape, self._action_shape, self._obs_shape)
         self._transition = tuple(np.zeros(shape, np.float32) for shape in shapes)
-        numbers = {key: value for key, value in config if not isinstance(value, tuple)}
+        numbers = {key: value for key, value in config if not isinstance(value, tuple | Config)}
         self._settings = np.array(
             [tuple(value or 0 for value in numbers.values())],
             [(key, "f8") for key in numbers],
@@ -139,9 +142,7 @@ class StreamAC(Stateful):
         self._rng.bit_generator.state = json.loads(saved["rng"].tobytes())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_act", "_update", "_slots")
-        }
+        return without_cache(self)
 
     @cached_property
     def _act(self) -> Callable[..., None]:

@@ -10,9 +10,11 @@ from humanoid_agents.streaming.kernels import WEIGHT, Network, weight_count
 LINE = 16  # The float32 values in a cache line.
 
 
-def empty_network(sizes: Sequence[int], step_factors: Sequence[float] = ()) -> Network:
+def empty_network(
+    sizes: Sequence[int], step_factors: Sequence[float] = (), bias_factor: float = 1.0
+) -> Network:
     """All zeros, for layers of these widths."""
-    widths, factors = np.array(sizes), np.array(step_factors or [1.0] * (len(sizes) - 1))
+    widths, factors = np.array(sizes), np.array([*(step_factors or [1.0] * (len(sizes) - 1)), bias_factor])
     activations, gradients = (aligned(len(sizes), max(sizes)) for _ in range(2))
     activations[0, 0] = np.nan  # No pass has been made.
     return Network(

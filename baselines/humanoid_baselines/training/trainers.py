@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from humanoid_agents.streaming.learner import StreamAC
+from humanoid_agents.streaming.recall import make_learner
 from humanoid_baselines.training.checkpoints import seed_global_generators
 from humanoid_baselines.training.envs import make_env
 from humanoid_baselines.training.recipe import Recipe
@@ -65,7 +66,7 @@ def _stream(recipe: Recipe, env: Any) -> Trainer:
     from humanoid_agents.streaming.trainer import StreamTrainer
 
     return StreamTrainer(
-        env, StreamAC(env.observation_space, env.action_space, recipe.seed, recipe.stream), recipe.seed
+        env, make_learner(env.observation_space, env.action_space, recipe.seed, recipe.stream), recipe.seed
     )
 
 

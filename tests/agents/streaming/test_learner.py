@@ -8,6 +8,7 @@ from humanoid_agents.streaming import kernels
 from humanoid_agents.streaming.config import StreamConfig
 from humanoid_agents.streaming.export import export_actor
 from humanoid_agents.streaming.learner import StreamAC
+from humanoid_agents.streaming.symmetry import mirrors_of
 from humanoid_agents.streaming.trainer import StreamTrainer
 from humanoid_envs import InputError, load_policy
 
@@ -116,6 +117,29 @@ def test_no_weight_moves_by_more_than_the_step_size():
         before = learner.actor.values[kernels.WEIGHT].copy()
         learner.update(obs, learner.act(obs), 1e6 * reward, next_obs, *ends)
         assert 0 < np.abs(learner.actor.values[kernels.WEIGHT] - before).max() <= 1.001e-4
+
+
+def test_step_factors_scale_each_layer_and_the_output_biases():
+    learner = small(actor_step_factors=(2, 0, 0.5), actor_bias_factor=10)
+    before, (obs, reward, next_obs, *_) = learner.weights(), next(transitions(1))
+    learner.update(obs, learner.act(obs), reward, next_obs, False, False)
+    names = [f"actor.{layer}.{part}" for layer in range(3) for part in ("weight", "bias")]
+    moves = [np.abs(learner.weights()[name] - before[name]).max() for name in names]
+    assert moves == pytest.approx([2e-4, 2e-4, 0, 0, 0.5e-4, 5e-4], rel=0.01)
+
+
+def test_tied_weights_give_mirrored_actions_for_mirrored_observations():
+    env = gym.make("G1Continual-v0")
+    learner = StreamAC(env.observation_space, env.action_space, 0, StreamConfig(layers=(8, 8), sparsity=0.0))
+    (observation, action), obs = mirrors_of(env), np.random.default_rng(0).normal(size=50)
+
+    def asymmetry():
+        image = learner.mean_action(observation.sign * obs[observation.source])
+        return np.abs(image - action.sign * learner.mean_action(obs)[action.source]).max()
+
+    assert asymmetry() > 0.1
+    learner.tie_weights(observation, action)
+    assert asymmetry() < 1e-5
 
 
 def test_sparse_start_shares_one_budget_by_layer_shape():
