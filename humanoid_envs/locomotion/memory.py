@@ -8,11 +8,13 @@ import dis
 import functools
 import hashlib
 import inspect
+import io
 import json
 import pickle
 import random
+import uuid
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, repeat
 from operator import delitem, setitem
@@ -254,4 +256,6 @@ def _fingerprint(value: Any) -> str:
     try:
         return hashlib.sha256(pickle.dumps(value)).hexdigest()
     except Exception:  # An open file, a lock, a session of some library: nothing to compare.
-        return type(value).__name__
+        # An iterator is kept in order to be advanced, so it counts as changed.
+        advances = isinstance(value, Iterator) and not isinstance(value, io.IOBase)
+        return uuid.uuid4().hex if advances else type(value).__name__

@@ -13,6 +13,7 @@ from humanoid_envs.locomotion.tables import EventTerm
 from humanoid_envs.policies import OnnxPolicy
 from humanoid_envs.policies.commands import CommandRange, command_range
 from humanoid_envs.registry import TABLES, find, with_options
+from humanoid_envs.tasks.walk import body
 
 INTERFACE = {"robot", "observations", "observation_order", "history", "action_joints"}
 ANY_ROBOT = "HumanoidWalk-v0"
@@ -86,11 +87,12 @@ def why_unranked(agent: Any, env: TaskAdapter, changes: Mapping[str, Any] | None
         return f"the env's options were changed: {', '.join(keys)}"
     if env.env_id != ANY_ROBOT and robot.name != getattr(type(env.task.config)(), "robot", "h1"):
         return f"the robot is {robot.name}"
+    built_in = BUILT_IN | body(command_scale(env))
     for table in (part.observations for part in (env.task, walker) if part):
         for name in table.layout:
             term, usual = (
                 table.terms[name],
-                BUILT_IN[name].noise if name in BUILT_IN and env.task.NOISY else 0,
+                built_in[name].noise if name in built_in and env.task.NOISY else 0,
             )
             is_stated = name == "height_scan"  # A policy chooses its scanner, and its file says which.
             if name in FEET or not is_built_in(name, term) or (term.noise != usual and not is_stated):

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-import cloudpickle
 import gymnasium as gym
 import mujoco
 import numpy as np
@@ -253,10 +252,8 @@ class Task(Stateful, ABC):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
         # `deepcopy` shares a function, and with it what the function counts in its closure.
-        functions = [
-            each.owner for each in self.memories() if inspect.isfunction(each.owner) and each.is_all_data
-        ]
-        memo |= dict(zip(map(id, functions), pickle.loads(cloudpickle.dumps(functions)), strict=True))
+        if any(inspect.isfunction(each.owner) and each.is_all_data for each in self.memories()):
+            return pickle.loads(pickle.dumps(self))
         return _remade(*copy.deepcopy(self._arguments(), memo))
 
 
