@@ -244,7 +244,12 @@ class _Restoring:
 
 def _methods(kind: type) -> list[FunctionType]:
     called = getattr(inspect.getattr_static(kind, "__call__", None), "__globals__", None)
-    members = [each for _, each in inspect.getmembers_static(kind, inspect.isfunction)]
+    # The function behind a class's annotations holds the class's own dict. Python crashes if that is written to.
+    members = [
+        each
+        for name, each in inspect.getmembers_static(kind, inspect.isfunction)
+        if name != "__annotate_func__"
+    ]
     return [member for member in members if called is None or member.__globals__ is called]
 
 

@@ -207,6 +207,19 @@ def test_a_terms_arrays_are_restored_in_place_so_that_its_views_stay_views():
     assert run(env, 1)[0][0][-2:].tolist() == [2, 0]
 
 
+def test_restoring_a_term_leaves_its_annotated_class_alone():
+    class Scaled:
+        factors: tuple = (1.0, 2.0)
+
+        def __call__(self, state):
+            return state.base_pos[:, :2] * self.factors
+
+    env, before = gym.make(H1, observations={"scaled": Scaled()}).unwrapped, Scaled.factors
+    env.reset(seed=0)
+    env.set_state(env.get_state())
+    assert vars(Scaled)["factors"] is before
+
+
 def test_what_cannot_be_saved_is_refused_by_name():
     ticks = itertools.count()
     env = gym.make(H1, rewards={"tick": RewardTerm(lambda state: np.full(1, next(ticks)))})

@@ -80,7 +80,10 @@ def test_human_mode_opens_and_closes_a_window():
 
 
 @pytest.mark.parametrize("variables", [{}, {"MUJOCO_GL": "osmesa"}])
-def test_torchs_optimizers_load_after_a_frame(variables):
-    """With torch's CUDA build they import Triton, whose LLVM clashes with Mesa's."""
-    script = RENDER.format("rgb_array") + "; import torch; torch.optim.Adam([torch.zeros(1)])"
+def test_triton_loads_after_a_frame(variables):
+    """The optimizers of torch's CUDA build import it, and its LLVM clashes with Mesa's."""
+    script = (
+        RENDER.format("rgb_array")
+        + "; import importlib.util as u; u.find_spec('triton') and __import__('triton')"
+    )
     assert python(script, **variables).returncode == 0
