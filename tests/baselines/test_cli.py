@@ -42,10 +42,10 @@ def test_table_has_a_do_nothing_column_and_shows_names_as_text(humanoid):
 
 def test_list_names_all_that_is_shipped(humanoid):
     shipped = json.loads(humanoid("list", "--json")[1])
-    assert list(shipped["policies"]) == ["g1-walk", "h1-smooth", "h1-stand", "h1-stock", "h1-turn", "h1-walk"]
-    assert {"stream-ac", "stream-fast", "stream-recall", "navigator"} <= shipped[
-        "agents"
-    ].keys() and "three_rooms" in shipped["houses"]
+    h1 = ["h1-robust", "h1-rough", "h1-smooth", "h1-stand", "h1-stock", "h1-turn", "h1-walk"]
+    assert list(shipped["policies"]) == ["g1-walk", *h1]
+    assert {"stream-ac", "stream-fast", "stream-recall", "navigator"} <= shipped["agents"].keys()
+    assert "three_rooms" in shipped["houses"]
     assert "H1Velocity-v0" in humanoid("list")[1]
 
 

@@ -73,3 +73,21 @@ def test_the_velocity_track_shows_a_delay(short):
     policy, late = load_policy("h1-walk"), {"action_delay": (0.02, 0.02)}
     usual, delayed = (evaluate("velocity", policy, episodes=1, env_options=each) for each in ({}, late))
     assert usual["score_delay"] == delayed["score_delay"] and usual["score_shoves"] != delayed["score_shoves"]
+
+
+def test_h1_robust_gets_its_frames_of_history_in_the_house_and_arrives():
+    policy, seen = load_policy("h1-robust"), []
+
+    def walker(obs):
+        seen.append(obs.reshape(policy.metadata["history"], -1).copy())
+        return policy(obs)
+
+    walker.env_options = policy.env_options
+    env = gym.make("H1House-v0", house="three_rooms", walker=walker)
+    env.reset(seed=0)
+    env.step([0.5, 0.25])
+    frames = np.array(seen)
+    assert frames.shape[0] == 5 and frames.shape[1] > 1 and (frames[0] == frames[0, 0]).all()
+    assert (frames[1:, :-1] == frames[:-1, 1:]).all() and (frames[1, -1] != frames[0, -1]).any()
+    assert (frames[..., 6:9] == [0.5, 0, 0.5]).all()  # The command: there is no lin_vel before it.
+    assert evaluate("house", "navigator", episodes=3, walker="h1-robust")["success_rate"] == 1

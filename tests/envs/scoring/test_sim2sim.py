@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -185,3 +186,11 @@ runpy.run_path({str(DEPLOY)!r}, run_name="__main__")"""
 def test_deploy_needs_nothing_of_ours_and_reports_a_fall():
     done = run_alone(load_policy("h1-walk").path, "--model", PLAYGROUND_H1, "--delay", 0.2)
     assert done.returncode == 1 and done.stderr.startswith("Fell after")
+
+
+def test_deploy_alone_walks_h1_robust_on_menageries_h1_with_a_delay_of_40_ms():
+    model = ASSETS / "mujoco_menagerie/unitree_h1/scene.xml"
+    done = run_alone(load_policy("h1-robust").path, "--model", model, "--delay", 0.04, "--seconds", 10)
+    assert done.returncode == 0, done.stderr
+    x, y = map(float, re.findall(r"= (\S+) m", done.stdout))
+    assert 3.5 < np.hypot(x, y) < 6.5 and x > abs(y)  # It is told 0.5 m/s.
