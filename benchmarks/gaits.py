@@ -17,7 +17,7 @@ from humanoid_baselines.training.recipe import load_recipe
 from humanoid_baselines.training.run import train
 from humanoid_envs import evaluate
 
-STEPS = 500_000
+STEPS, MORE_STEPS = 400_000, 150_000
 KEYS = ("return", "walks", "fall_rate", "velocity_error", "swing_time", "foot_slide")
 
 
@@ -49,7 +49,7 @@ GAITS = {
 
 def trained(out, changes):
     train(load_recipe("walk", {"steps": STEPS, "threads": 1} | changes), out)
-    result = evaluate("walk", out, episodes=64, num_threads=1, disturbed=False)
+    result = evaluate("walk", out, episodes=32, num_threads=1, disturbed=False)
     return [np.nan if result[key] is None else result[key] for key in KEYS]
 
 
@@ -62,5 +62,11 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             first, second, device = Path(folder, "first"), Path(folder, "second"), {"device": args.device}
             rows.append((gait, "its own", *trained(first, device | {"env": {"rewards": GAITS[gait]}})))
-            rows.append((gait, "then the task's", *trained(second, device | {"init": str(first)})))
+            rows.append(
+                (
+                    gait,
+                    "then the task's",
+                    *trained(second, device | {"init": str(first), "steps": MORE_STEPS}),
+                )
+            )
     print_table(("gait", "reward", *KEYS), rows)
