@@ -243,7 +243,7 @@ def rates_without_a_page(seconds: float) -> np.ndarray:
     """The loop of `humanoid continual`: no server, and nothing drawn."""
     from humanoid_envs.scoring.lifetime import Lifetime
 
-    life = Lifetime("stream-fast", "normal", 0)
+    life = Lifetime("stream-recall", "normal", 0)
     life.live_episode()
     first, start, used = life.steps, time.perf_counter(), time.process_time()
     while time.perf_counter() - start < seconds:
@@ -321,14 +321,18 @@ def take_picture(tab: BrowserTab, path: Path) -> None:
     tab.sees("Normal")
     for button in tab.page.locator(".mantine-Notification-closeButton").all():  # It warns of software WebGL.
         button.click(force=True)
-    tab.until(lambda: tab.number("steps") > 1000)
     tab.click("Ice")
     tab.until(lambda: tab.number("falls") > 2)
     tab.tick("Max speed", True)
     tab.sees("Ice: walking again")
-    time.sleep(4)
+    print(tab.figures())
+    tab.click("Normal")
+    tab.until(lambda: tab.figures()["recognised"] == "normal")
     tab.tick("Max speed", False)
-    time.sleep(2)
+    time.sleep(3)
+    tab.click("Ice")
+    time.sleep(6)
+    print(tab.figures())
     tab.page.screenshot(path=path)
 
 
@@ -339,7 +343,7 @@ def main() -> None:
     parser.add_argument("--memory-seconds", type=float, default=45)
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 600), help="of the browser's window")
     parser.add_argument(
-        "--picture", type=Path, help="measure nothing, and save the page once the G1 walks on ice"
+        "--picture", type=Path, help="measure nothing, and save the page once the G1 is back on ice"
     )
     args = parser.parse_args()
     if args.picture:

@@ -1,6 +1,7 @@
 """`humanoid live` as a user runs it, on a loopback port of its own, with the benchmark's two clients."""
 
 import json
+import re
 import runpy
 import shutil
 import signal
@@ -16,8 +17,10 @@ import numpy as np
 import onnx
 import pytest
 
+from humanoid_baselines.live.g1 import G1Scene
 from humanoid_baselines.live.h1 import H1Scene
 from humanoid_baselines.live.page import Page
+from humanoid_baselines.live.saves import Saves
 from humanoid_baselines.live.server import serving, url
 from humanoid_envs import load_weights
 from humanoid_envs.archive import HEADER_KEY, read_arrays, stamp, write_arrays
@@ -167,6 +170,31 @@ def test_back_to_the_pretrained_agent_can_be_undone(served, tab):
     assert kept.read_bytes() == content
 
 
+def test_stream_recall_keeps_its_feet_when_ice_comes_back_and_the_page_says_why(tmp_path):
+    """The scene is stepped here, so that each click comes at a known step."""
+
+    def after(condition, steps):
+        scene.set_condition(condition)
+        for _ in range(steps):
+            scene.step()
+        return dict(re.findall(r'data-figure="([^"]*)"[^>]*>([^<]*)', scene.status(0)))
+
+    with serving("127.0.0.1", 0) as server:
+        scene = Page(server).add("G1", G1Scene, Saves(tmp_path), 0, None)
+        shown = [after(*each) for each in (("normal", 1), ("ice", 400), ("ice", 20_000))]
+        shown += [after("normal", 3000), after("ice", 2000)]
+        start, surprised, first, _, second = shown
+        names = [each["recognised"] for each in (start, surprised, first, second)]
+        assert names == ["normal", "something new", "ice", "ice"]
+        assert 5 * int(second["falls"]) <= int(first["falls"]) > 0
+
+        path = scene.save()
+        scene.replace_learner(None, "stream-fast")
+        assert "recognised" not in after("normal", 1)
+        scene.replace_learner(path)
+        assert after("ice", 1)["recognised"] == "ice"
+
+
 def test_the_h1_follows_commands_and_a_hard_shove_fells_it(tab):
     tab.tick("Scene", "H1")
     tab.tick("Policy", "h1-smooth")
@@ -235,6 +263,7 @@ class TestInABrowser:
         browser.sees("Ice: walking again")
         browser.tick("Max speed", False)
         assert browser.number("falls") > 2 and browser.number("steps") > steps
+        assert browser.number("gaits kept") > 1
 
     def test_the_headline_says_what_the_g1_does_now_and_which_agent_it_is(self, served, tab, browser):
         browser.tick("Learning", False)

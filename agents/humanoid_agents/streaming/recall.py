@@ -72,6 +72,11 @@ class StreamRecall(StreamAC):
     def num_contexts(self) -> int:
         return self._recogniser.known
 
+    @property
+    def context_steps(self) -> int:
+        """For how many steps in all `context` has been active: 0 when it has just been made."""
+        return int(self._recogniser.contexts["age"][self.context])
+
     def update(
         self,
         obs: np.ndarray,

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 WIDTH, LEFT = 320, 36  # Of a plot, and of its margin for labels.
-BLUE, RED, GREEN, GREY = "#1750ac", "#c92a3d", "#1a8a45", "#6b7280"
+BLUE, RED, GREEN, GREY, PALE = "#1750ac", "#c92a3d", "#1a8a45", "#6b7280", "#eef1f5"
 
 
 def note(text: str, colour: str = GREY) -> str:
@@ -55,11 +55,11 @@ def line(title: str, values: Sequence[float], slots: int, span: str, bands: Sequ
     return _chart(title, latest, height + 22, [*parts, _times(span, height + 19)])
 
 
-def strips(title: str, rows: Mapping[str, Sequence[bool]], slots: int, span: str) -> str:
-    """A row for each name, filled while it is true."""
+def strips(title: str, rows: Mapping[str, Sequence[str]], slots: int, span: str) -> str:
+    """A row of colours for each name."""
     parts = []
-    for row, (name, values) in enumerate(rows.items()):
-        parts.append(_bands([BLUE if value else "#eef1f5" for value in values], slots, 4 + 16 * row, 12))
+    for row, (name, colours) in enumerate(rows.items()):
+        parts.append(_bands(colours, slots, 4 + 16 * row, 12))
         parts.append(_text(LEFT - 4, 13 + 16 * row, name, "end"))
     return _chart(title, "", 16 * len(rows) + 16, [*parts, _times(span, 16 * len(rows) + 13)])
 

@@ -3,16 +3,18 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from humanoid_agents.streaming.learner import StreamAC
-from humanoid_baselines.learners import stream_fast
+from humanoid_agents.streaming.recall import StreamRecall
+from humanoid_baselines.learners import stream_fast, stream_recall
 from humanoid_baselines.live import charts
-from humanoid_baselines.live.controls import Controls, spoken
+from humanoid_baselines.live.contexts import Contexts
+from humanoid_baselines.live.controls import Choice, Controls, spoken
 from humanoid_baselines.live.saves import Saves
 from humanoid_baselines.live.scene import REPORT_SECONDS
 from humanoid_baselines.live.stage import Pose, Stage
@@ -25,7 +27,11 @@ from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.policies import WEIGHTS_FILE, load_weights, locate
 from humanoid_envs.scoring.continual import GOOD_IN_WINDOW, WINDOW
 from humanoid_envs.scoring.lifetime import Frozen, Lifetime
+from humanoid_envs.stateful import Arrays, section
 
+RECALL, FAST = "stream-recall", "stream-fast"
+LEARNERS = {RECALL: stream_recall, FAST: stream_fast}
+SETTLING_STEPS = 3000  # On the normal floor, or `stream-recall` could not tell an early click from it.
 PLOT_SECONDS = 40
 STEADY_SECONDS = 5  # A robot that has kept its feet for so long is no longer falling.
 SLOTS = round(PLOT_SECONDS / REPORT_SECONDS)
@@ -51,10 +57,13 @@ class Sample(NamedTuple):
     td_error: float
     optimizer_push: float
     band: str
+    recognised: str  # The band of the condition that the learner takes this for.
 
 
 class G1Scene:
     """Whatever replaces the learner saves it first."""
+
+    _contexts: Contexts | None
 
     def __init__(
         self, stage: Stage, controls: Controls, saves: Saves, seed: int, weights: str | None
@@ -62,7 +71,7 @@ class G1Scene:
         self._stage, self._saves, self._seed = stage, saves, seed
         self._life = Lifetime(stream_fast, "normal", seed, remember=1)
         self._env = self._life.env.unwrapped
-        self.learner = self._life.learner = self._new_learner(weights)
+        self.learner = self._life.learner = self._new_learner(weights, RECALL)
         self.hurries, self._learning, self._unsaved = False, True, False
         self.steps = self._falls = self._episode_steps = self._fell_at = 0
         self._good: deque[bool] = deque(maxlen=WINDOW)  # The latest episodes in this condition.
@@ -83,6 +92,7 @@ class G1Scene:
         self._buttons["normal"].color = CHOSEN
         for name, button in self._buttons.items():
             controls.on_click(button, partial(self.set_condition, name), group="condition")
+        self._learners = Choice(controls, "Learner", partial(self.replace_learner, None))
         controls.on_value(gui.add_checkbox("Learning", True), self.set_learning)
         controls.on_value(gui.add_checkbox("Max speed", False), partial(setattr, self, "hurries"))
         controls.on_click(gui.add_button("Save what it has learned", color=PLAIN), self._save_clicked)
@@ -103,9 +113,9 @@ class G1Scene:
         self._learning = on
         self._life.learner = self.learner if on else Frozen(self.learner.act)
 
-    def replace_learner(self, weights: Path | None = None) -> str:
+    def replace_learner(self, weights: Path | None = None, name: str | None = None) -> str:
         """Go on from a weights file, or else from the pretrained agent."""
-        learner, saved = self._new_learner(weights), self.save()
+        learner, saved = self._new_learner(weights, name or self._name), self.save()
         self.learner = learner
         self.set_learning(self._learning)
         self._take_over(weights)
@@ -120,7 +130,8 @@ class G1Scene:
         if not _finite(weights):
             self._unsaved = False
             raise InputError("The agent has diverged, so it was not saved. Go back to the pretrained agent.")
-        header = self._env.describe() | {"agent": "stream-fast", "steps": self.steps}
+        header = self._env.describe() | {"agent": self._name, "steps": self.steps}
+        header |= {"contexts": self._contexts.names} if self._contexts else {}
         try:
             path = self._saves.add(weights, self._learned_in, header)
         except OSError as error:
@@ -137,6 +148,9 @@ class G1Scene:
         return self._env.task.snapshot()
 
     def step(self) -> None:
+        if self._unsettled:  # Not before, so that the page is up while kernels compile.
+            self.learner.set_weights(self._settled_weights)
+            self._unsettled = False
         steps = next(self._episode, None)
         if steps is None:
             self._next_episode()
@@ -148,6 +162,8 @@ class G1Scene:
             self._updates += 1
             self._td_error += abs(self.learner.td_error)
             self._push += self.learner.optimizer_push
+            if self._contexts:
+                self._contexts.note(self._learned_in)
 
     def draw(self) -> None:
         self._stage.pose(Pose.of(self.snapshot()))
@@ -156,9 +172,9 @@ class G1Scene:
         # Between two ends, the episode under way counts once it has outlasted the last.
         self._length = float(np.mean(self._ended)) if self._ended else max(self._length, self._episode_steps)
         updates, colour = self._updates or math.nan, band(self._env.condition.name)
-        self._samples.append(
-            Sample(self._length * CONTROL_DT, self._td_error / updates, self._push / updates, colour)
-        )
+        means = self._length * CONTROL_DT, self._td_error / updates, self._push / updates
+        recognised = band(self._contexts.active) if self._contexts and self._learning else "none"
+        self._samples.append(Sample(*means, colour, recognised))
         self._ended.clear()
         self._updates, self._td_error, self._push = 0, 0.0, 0.0
 
@@ -176,17 +192,34 @@ class G1Scene:
         else:
             doing, colour = "on its feet", charts.BLUE
         values = {"steps": f"{self.steps:,}", "steps a second": f"{rate:,.0f}", "falls": f"{self._falls:,}"}
+        if contexts := self._contexts:
+            known = "something new" if self.steps and contexts.is_new else spoken(contexts.active)
+            values |= {
+                "recognised": known if self._learning else "off",
+                "gaits kept": f"{len(contexts.names)}",
+            }
         headline = f"{spoken(self._env.condition.name).capitalize()}: {doing}"
         return charts.figures(headline, colour, values) + charts.note(f"Started from {self._agent}.")
 
     def plots(self) -> str:
-        *columns, bands = zip(*self._samples, strict=True) if self._samples else [()] * len(Sample._fields)
+        *columns, bands, recognised = (
+            zip(*self._samples, strict=True) if self._samples else [()] * len(Sample._fields)
+        )
         titles = "Episode length, s", "TD error, absolute", "Optimizer push"
         lines = (
             charts.line(title, values, SLOTS, f"{PLOT_SECONDS} s", bands)
             for title, values in zip(titles, columns, strict=True)
         )
-        return "".join(lines) + charts.legend({spoken(name): band(name) for name in CONDITIONS})
+        rows = {"true": bands, "its own": recognised}
+        strips = charts.strips("Condition", rows, SLOTS, f"{PLOT_SECONDS} s") if self._contexts else ""
+        return strips + "".join(lines) + charts.legend({spoken(name): band(name) for name in CONDITIONS})
+
+    @cached_property
+    def _settled_weights(self) -> Arrays:
+        life: Any = Lifetime(stream_recall, f"normal:{SETTLING_STEPS}", self._seed)
+        while not life.over:
+            life.live_episode()
+        return life.learner.weights()
 
     def _next_episode(self) -> None:
         for episode in self._life.episodes:
@@ -200,6 +233,11 @@ class G1Scene:
         """Name the agent. A saved one goes on in the condition that it learned in, or it would unlearn that."""
         self._agent = Path(source).name if source else "the pretrained agent"
         header = read_arrays(locate(source, WEIGHTS_FILE), "weights")[1] if source else {}
+        self._name, self._contexts, self._unsettled = FAST, None, False
+        if isinstance(self.learner, StreamRecall):
+            self._name, self._unsettled = RECALL, not source
+            self._contexts = Contexts(self.learner, header.get("contexts") if source else ["normal"])
+        self._learners.show(list(LEARNERS), self._name)
         if (condition := str(header.get("condition"))) in CONDITIONS:
             self.set_condition(condition)
         self._count_afresh()
@@ -208,10 +246,13 @@ class G1Scene:
         self._falls = 0
         self._good.clear()
 
-    def _new_learner(self, source: str | Path | None) -> StreamAC:
-        learner = stream_fast(self._env.observation_space, self._env.action_space, self._seed)
+    def _new_learner(self, source: str | Path | None, name: str) -> StreamAC:
+        """A file goes on in the learner that it came from, whatever the `name`."""
         if source is not None:
             weights = load_weights(source)
+            name = RECALL if section("recall", weights) else FAST
+        learner = LEARNERS[name](self._env.observation_space, self._env.action_space, self._seed)
+        if source is not None:
             try:
                 learner.set_weights(weights)
             except InputError as error:

@@ -36,7 +36,7 @@ class H1Scene:
         names = dict.fromkeys([*(name for name in shipped_policies() if name.startswith("h1-")), first])
         self._walkers = {name: Walker(name) for name in names}
         self._values: deque[float] = deque(maxlen=_steps(VALUE_SECONDS))
-        self._feet: deque[list[bool]] = deque(maxlen=_steps(FEET_SECONDS))
+        self._feet: deque[list[str]] = deque(maxlen=_steps(FEET_SECONDS))
         self._terms: deque[dict[str, float]] = deque(maxlen=_steps(MEAN_SECONDS))
         self._motion: deque[tuple[float, float]] = deque(maxlen=_steps(MEAN_SECONDS))
         self._made: tuple[Any, ...] = ()  # The env's id and options.
@@ -120,7 +120,7 @@ class H1Scene:
         names = [name for name, weight in self.env.unwrapped.reward_weights.items() if weight]
         seconds = max(len(self._terms), 1) * CONTROL_DT
         terms = {name: sum(step[name] for step in self._terms) / seconds for name in names}
-        feet = {name: [down[k] for down in self._feet] for k, name in enumerate(("left", "right"))}
+        feet = {name: [colours[k] for colours in self._feet] for k, name in enumerate(("left", "right"))}
         value = charts.line("Critic's value", self._values, _steps(VALUE_SECONDS), f"{VALUE_SECONDS} s")
         return (
             (value if self._walker.critic else "")
@@ -167,7 +167,7 @@ class H1Scene:
         self._obs, _, self._fell, over, info = self.env.step(self._walker.policy(self._obs))
         if critic := self._walker.critic:
             self._values.append(float(critic(self._obs, info)))
-        self._feet.append(self._state.foot_down[0].tolist())
+        self._feet.append([charts.BLUE if down else charts.PALE for down in self._state.foot_down[0]])
         self._terms.append(info["reward_terms"])
         self._motion.append((self._state.lin_vel_level[0, 0], self._state.ang_vel_world[0, 2]))
         if self._fell or info.get("crossed"):
