@@ -64,6 +64,7 @@ class G1Scene:
     """Whatever replaces the learner saves it first."""
 
     _contexts: Contexts | None
+    _unsettled: bool
 
     def __init__(
         self, stage: Stage, controls: Controls, saves: Saves, seed: int, weights: str | None
