@@ -25,7 +25,7 @@ from humanoid_envs.scoring.continual import summarize
 from humanoid_envs.scoring.lifetime import ENV_ID, Frozen, Lifetime
 
 CHANGES = ("ice", "injured_leg", "backpack")
-SEEDS = range(10, 13)  # None was tuned on.
+SEEDS = range(10, 12)  # None was tuned on.
 
 
 def live_until(life, steps):
@@ -45,7 +45,7 @@ def frozen():
     for condition, noisy in itertools.product(("normal", *CHANGES), (True, False)):
         life = Lifetime("stream-fast", condition, 0)
         life.learner = Frozen(life.learner.act if noisy else life.learner.frozen())
-        for _ in range(40):
+        for _ in range(30):
             life.live_episode()
         fallen, finished = life.episodes[life.episodes["fell"]], life.episodes[~life.episodes["fell"]]
         to_fall = np.median(fallen["steps"]) * life.env.unwrapped.dt if len(fallen) else None
@@ -59,7 +59,7 @@ def frozen():
                 *((turns.mean(), turns.max()) if len(turns) else [None] * 2),
             )
         )
-    print_table(("condition", "noise", "finished, of 40", "median s to a fall", "mean turn", "largest"), rows)
+    print_table(("condition", "noise", "finished, of 30", "median s to a fall", "mean turn", "largest"), rows)
 
 
 def speed():

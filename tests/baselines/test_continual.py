@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from humanoid_baselines.training.run_folder import RunFolder
+from humanoid_envs import load_weights
 from humanoid_envs.archive import read_arrays
 
 LEARNERS = """
@@ -41,8 +42,18 @@ def checkpoint(folder):
     return read_arrays(Path(folder, "checkpoint.safetensors"), "lifetime checkpoint")[0]
 
 
-def test_killed_lifetime_resumes_to_the_same_bits(humanoid):
-    words = ["continual", "--schedule", "backpack:3000:2500,ice:1000", "--seed", "2", "--json"]
+@pytest.mark.parametrize("agent", ["stream-fast", "stream-recall"])
+def test_killed_lifetime_resumes_to_the_same_bits(humanoid, agent):
+    words = [
+        "continual",
+        "--agent",
+        agent,
+        "--schedule",
+        "backpack:3000:2500,ice:1000",
+        "--seed",
+        "2",
+        "--json",
+    ]
     process = subprocess.Popen(
         [sys.executable, "-m", "humanoid_baselines", *words, "--checkpoint-seconds", "0.05"]
     )
@@ -91,6 +102,17 @@ def test_long_schedule_is_read_back_and_an_edited_learner_is_refused(humanoid, r
     assert len(RunFolder(Path("a")).read_record()["config"]["schedule"]) == 4000
     Path("mine.py").write_text(LEARNERS + stops.replace("zeros", "ones"))
     assert "mine.py has changed" in refused("continual", "--resume", "--out", "a")
+
+
+def test_stream_recall_trains_as_a_recipe_and_its_weights_suit_both_learners(humanoid, monkeypatch):
+    monkeypatch.setattr("humanoid_agents.streaming.trainer.STRETCH", 1)
+    assert humanoid("train", "stream-recall", "--steps", 1, "--out", "a")[0] == 0
+    for recipe in ("stream-recall", "stream-fast"):
+        assert humanoid("train", recipe, "--init", "./a", "--steps", 1, "--out", recipe)[0] == 0
+    steps = [
+        load_weights(f"./{name}")["recall.recogniser.status.steps"][0] for name in ("a", "stream-recall")
+    ]
+    assert 0 < steps[0] < steps[1]
 
 
 def test_plot_is_written(humanoid):

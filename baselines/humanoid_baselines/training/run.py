@@ -145,7 +145,8 @@ def _start_from(trainer: Trainer, source: str) -> None:
     weights = load_weights(source)
     shapes = [{name: array.shape for name, array in side.items()} for side in (weights, trainer.weights())]
     for name in sorted(shapes[0].keys() | shapes[1].keys()):
-        if shapes[0].get(name) != shapes[1].get(name):
+        # A streaming learner with contexts can start from one without, and the other way round.
+        if shapes[0].get(name) != shapes[1].get(name) and not name.startswith("recall."):
             raise InputError(
                 f"{source} does not fit this recipe's robot or networks: its {name} has shape "
                 f"{shapes[0].get(name)}, and the recipe's {shapes[1].get(name)}."
