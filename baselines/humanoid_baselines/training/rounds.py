@@ -1,7 +1,8 @@
 """Training in rounds, until the policy walks: robots and seeds differ too much for one number of steps."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, OnnxPolicy
 from humanoid_envs.registry import with_options
+from humanoid_envs.scoring import robust
 from humanoid_envs.scoring.setting import WALKING_TRACKS, options_for
 from humanoid_envs.scoring.velocity import (
     WALKING_AT_LEAST,
@@ -22,7 +24,8 @@ from humanoid_envs.scoring.velocity import (
 from humanoid_envs.seeds import training_seed
 
 EPISODES = 64  # None may end in a fall.
-MARGIN = 0.05  # Of each limit, since the track's own episodes are others.
+ROBUST_EPISODES = 192  # Two may.
+MARGIN = 0.05  # Of each upper limit, since the track's own episodes are others.
 # Robots fall when a command changes. These episodes have as many changes as the track's 256, and one may end in a fall.
 HURRIED_EPISODES, HURRIED = 32, {"commands": {"seconds": (2.0, 2.0)}}
 TERMS = {
@@ -49,25 +52,36 @@ def trial(
     with tempfile.TemporaryDirectory() as folder:
         trainer.export(Path(folder, POLICY_FILE), description)
         policy = OnnxPolicy(Path(folder, POLICY_FILE))
-    policy.run, env_id = run, description["base_env_id"]
+    is_robust = description["env_id"] == robust.ENV_ID
+    policy.run, env_id = run, robust.ENV_ID if is_robust else description["base_env_id"]
 
     def measured(episodes: int, changes: Mapping[str, Any]) -> dict[str, Any]:
         options = with_options(options_for(policy, env_id), changes)
         env = HumanoidVectorEnv(env_id, episodes, recipe.threads, **options)
         return run_episodes(env, policy, training_seed(recipe.seed, 100 + trainer.steps))
 
-    result = measured(EPISODES, {})
-    failed = failed_limits(result, _well_within)
-    if not failed and measured(HURRIED_EPISODES, HURRIED)["fall_rate"] > 1 / HURRIED_EPISODES:
-        failed = ["fall_rate"]
+    if is_robust:
+        result = measured(ROBUST_EPISODES, {"collisions": "self"})
+        # No weight is raised: its three limits pull against each other.
+        failed = (
+            ["robust"]
+            if failed_limits(result, partial(_well_within, robust.pass_mark, 2 / ROBUST_EPISODES))
+            else []
+        )
+    else:
+        result = measured(EPISODES, {})
+        failed = failed_limits(result, partial(_well_within, limits, 0.0))
+        if not failed and measured(HURRIED_EPISODES, HURRIED)["fall_rate"] > 1 / HURRIED_EPISODES:
+            failed = ["fall_rate"]
     keys = (*WALKING_AT_MOST, *WALKING_AT_LEAST)
     return failed, {f"trial/{key}": result[key] for key in keys if result[key] is not None}
 
 
-def _well_within(scale: float) -> tuple[dict[str, float], dict[str, float]]:
-    most, least = limits(scale)
-    most = {key: (1 - MARGIN) * limit for key, limit in most.items()} | {"fall_rate": 0.0}
-    return most, {key: (1 + MARGIN) * limit for key, limit in least.items()}
+def _well_within(
+    marks: Callable[[float], Any], fall_rate: float, scale: float
+) -> tuple[dict[str, float], dict[str, float]]:
+    most, least = marks(scale)
+    return {key: (1 - MARGIN) * limit for key, limit in most.items()} | {"fall_rate": fall_rate}, least
 
 
 def raised_weights(
