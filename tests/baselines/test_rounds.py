@@ -3,7 +3,9 @@ from pathlib import Path
 
 from humanoid_baselines.training import run
 from humanoid_baselines.training.recipe import load_recipe
+from humanoid_baselines.training.rounds import raised_weights, trial
 from humanoid_baselines.training.run_folder import read_rows
+from humanoid_baselines.training.trainers import make_trainer
 from humanoid_envs.archive import read_arrays
 
 TINY = ("train", "walk", "--num-envs", 4, "--horizon", 4, "--threads", 1, "--out", "run")
@@ -49,3 +51,11 @@ def test_a_failed_limit_doubles_its_terms_weight_up_to_four_times_across_a_resum
     doubled = weights()
     humanoid(*TINY, "--resume", "--rounds", 16, 16, "--steps", 64)
     assert [(a, b) for a, b in zip(doubled, weights(), strict=True) if a != b] == [(-48, -96)]
+
+
+def test_h1_robust_is_tried_on_its_own_track_and_keeps_its_weights(tmp_path):
+    recipe = load_recipe("h1-robust", {"num_envs": 4, "threads": 1})
+    trainer, envs = make_trainer(recipe)
+    failed, measures = trial(trainer, recipe, envs.describe(), tmp_path)
+    assert failed and measures["trial/fall_rate"] == 1
+    assert raised_weights(failed, envs.reward_weights, envs.reward_weights) == {}
