@@ -4,8 +4,10 @@ import copy
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import pickle
 import sys
+from annotationlib import Format
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -28,6 +30,11 @@ def load_object(reference: str) -> Any:
     return getattr(module, name)
 
 
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Of a user's function, whose annotations may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
 def anchored(reference: str, folder: Path = Path()) -> str:
     """A reference whose file, if it names one, no longer depends on the working folder."""
     source, _, name = reference.rpartition(":")
@@ -48,7 +55,7 @@ class ByValue:
     def __reduce__(self) -> tuple[Any, ...]:
         return pickled_whole(ByValue, (self.value,))
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "ByValue":
+    def __deepcopy__(self, memo: dict[int, Any]) -> ByValue:
         return ByValue(copy.deepcopy(self.value, memo))
 
 

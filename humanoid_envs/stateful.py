@@ -55,7 +55,7 @@ class Stateful:
         for name, part in self._parts().items():
             part.set_state(section(name, saved))
 
-    def _parts(self) -> dict[str, "Stateful"]:
+    def _parts(self) -> dict[str, Stateful]:
         return {name: part for name in self.STATE if isinstance(part := getattr(self, name), Stateful)}
 
     def _arrays(self) -> Arrays:

@@ -1,6 +1,5 @@
 """The part of another library's model that maps its observations to deterministic actions."""
 
-import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +14,7 @@ from humanoid_agents.export_envs import is_a
 from humanoid_agents.export_wrappers import Stage, space_of
 from humanoid_envs.adapters.shared import map_obs
 from humanoid_envs.errors import InputError
+from humanoid_envs.loading import signature
 
 
 class Actor(Stage):
@@ -124,7 +124,7 @@ class _Module(Actor):
 
     def step(self, obs: Any, state: Any) -> tuple[Tensor, Any]:
         if state is None:
-            parameters = inspect.signature(self.module.forward).parameters.values()
+            parameters = signature(self.module.forward).parameters.values()
             required = sum(
                 one.default is one.empty and one.kind is one.POSITIONAL_OR_KEYWORD for one in parameters
             )
@@ -144,7 +144,7 @@ class _KeepsState(Actor):
         self._changing: list[tuple[int, str]] = []
 
     def begin(self, num_envs: int) -> None:
-        parameters = inspect.signature(self.module.reset).parameters.values()
+        parameters = signature(self.module.reset).parameters.values()
         needs_mask = any(one.default is one.empty for one in parameters)
         self.module.reset(*[np.ones(num_envs, bool)] * needs_mask)
 

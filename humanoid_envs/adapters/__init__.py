@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def make_sb3_vec_env(
     env: str | VectorEnv, num_envs: int | None = None, seed: int | None = None, **options: Any
-) -> "SB3VecEnv":
+) -> SB3VecEnv:
     """A Stable-Baselines3 `VecEnv`, from an env id and `make_vec`'s options, or from a vector env."""
     require_extra("train", "stable_baselines3")
     from humanoid_envs.adapters.sb3 import SB3VecEnv
@@ -25,7 +25,7 @@ def make_sb3_vec_env(
 
 def make_rsl_rl_vec_env(
     env: str | VectorEnv, num_envs: int | None = None, seed: int | None = None, **options: Any
-) -> "RslRlVecEnv":
+) -> RslRlVecEnv:
     """The same for rsl_rl. It is reset already, as rsl_rl's runners expect."""
     require_extra("rsl", "rsl_rl")
     from humanoid_envs.adapters.rsl_rl import RslRlVecEnv

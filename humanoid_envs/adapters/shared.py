@@ -37,7 +37,7 @@ def as_action(action: Any, shape: tuple[int, ...]) -> np.ndarray:
     """A user's action as a float64 array, if it has the right shape."""
     try:
         array = np.ascontiguousarray(action, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The action must be numbers of shape {shape}, got {action!r:.80}.") from None
     if array.shape != shape:
         raise InputError(f"The action must have shape {shape}, got {array.shape}.")

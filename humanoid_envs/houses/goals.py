@@ -49,7 +49,7 @@ def coordinates(house: House, item: str, value: Any, *names: str) -> tuple[float
         numbers = np.asarray(value, float)
         if numbers.shape == (len(names),) and np.isfinite(numbers).all():
             return tuple(numbers.tolist())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     given = " ".join(repr(value).split())
     raise house.error(f"{item} must be {len(names)} finite numbers ({', '.join(names)}), got {given:.80}.")

@@ -40,7 +40,7 @@ class Grid:
         rows, columns = self.values.shape
         return self.x0 + self.cell * np.arange(columns)[None], self.y0 + self.cell * np.arange(rows)[:, None]
 
-    def holding(self, values: np.ndarray) -> "Grid":
+    def holding(self, values: np.ndarray) -> Grid:
         """The same nodes with other values, which become read-only."""
         values.flags.writeable = False
         return Grid(values, self.x0, self.y0, self.cell)

@@ -3,12 +3,10 @@
 import functools
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any, cast
 
 
-def shared(latest: int) -> Callable[[Function], Function]:
+def shared[Function: Callable[..., Any]](latest: int) -> Callable[[Function], Function]:
     """A cache that keeps the `latest` results, and any older one for as long as something still holds it."""
 
     def decorate(function: Function) -> Function:

@@ -16,7 +16,7 @@ from humanoid_envs.locomotion.tables import finite
 from humanoid_envs.locomotion.terms import CALL, Compiled
 from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
 
-_owners: "weakref.WeakValueDictionary[int, Robots]" = weakref.WeakValueDictionary()
+_owners: weakref.WeakValueDictionary[int, Robots] = weakref.WeakValueDictionary()
 
 
 class Call:

@@ -94,7 +94,7 @@ class Commands(Stateful):
         """A user's command, for all robots or for each, as an array of shape (robots, 3)."""
         try:
             values = np.asarray(command, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.empty(0)
         if values.shape not in ((3,), (self.robots.num_envs, 3)) or not np.isfinite(values).all():
             raise InputError(

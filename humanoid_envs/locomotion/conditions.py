@@ -56,7 +56,7 @@ class Condition(Config):
     delay: float = Field(default=0.0, ge=0, le=MAX_DELAY)  # s, added to the action's.
     function: Annotated[Any, AfterValidator(_code)] = None  # Of (physics, mask), as an event's.
 
-    def __add__(self, other: "Condition") -> "Condition":
+    def __add__(self, other: Condition) -> Condition:
         frictions = {self.friction, other.friction} - {None}
         shares = {**self.torque_share}
         for pattern, share in other.torque_share.items():
@@ -112,7 +112,7 @@ class Condition(Config):
             shares[joints] *= share
         return shares
 
-    def blend(self, before: "Condition", progress: float, robot: Robot, friction: float) -> "Condition":
+    def blend(self, before: Condition, progress: float, robot: Robot, friction: float) -> Condition:
         """The condition part of the way from `before` (progress 0) to this one, on a floor of this `friction`."""
         shares = (1 - progress) * before.joint_shares(robot) + progress * self.joint_shares(robot)
         parts = ((before, 1 - progress), (self, progress))

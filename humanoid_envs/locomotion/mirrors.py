@@ -38,7 +38,7 @@ def mirror_of(label: str, rule: Any, size: int, robots: Robots) -> Mirror:
     try:
         source, sign = np.array(source), np.broadcast_to(np.array(sign, np.float32), size).copy()
         undone = np.array_equal(source[source], np.arange(size)) and (sign * sign[source] == 1).all()
-    except (TypeError, ValueError, IndexError):
+    except TypeError, ValueError, IndexError:
         undone = False
     if not undone or (np.abs(sign) != 1).any():
         raise InputError(

@@ -115,7 +115,7 @@ class Physics(Stateful):
             raise InputError("physics['ctrl'] is read-only, since each step sets it from the action.")
         try:
             live[...] = values
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"physics[{name!r}] takes numbers of shape {live.shape}, got {values!r:.80}."
             ) from None

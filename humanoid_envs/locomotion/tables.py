@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Real
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from humanoid_envs.errors import InputError, unknown
-from humanoid_envs.loading import load_object
+from humanoid_envs.loading import load_object, signature
 
 MAX_TERMS = 1000  # In one table.
 _POSITIVE = ("std", "unit", "period", "height")  # Parameters that our terms divide by.
@@ -129,9 +129,6 @@ class EventTerm(Term):
         return dataclasses.replace(self, every=seconds)
 
 
-T = TypeVar("T", RewardTerm, ObservationTerm, TerminationTerm, EventTerm)
-
-
 class Layers(tuple[Any, ...]):
     """Settings of one term, to be applied one after another."""
 
@@ -144,7 +141,7 @@ def overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
     }
 
 
-def configure(
+def configure[T: (RewardTerm, ObservationTerm, TerminationTerm, EventTerm)](
     kind: type[T], table: Mapping[str, T], settings: Mapping[str, Any], spare: Mapping[str, T] | None = None
 ) -> dict[str, T]:
     """The table with a user's settings. `spare` terms are off until a setting names them."""
@@ -201,7 +198,7 @@ def check_schedule(what: str, schedule: Any) -> None:
     try:
         points = [(finite("", step), finite("", factor)) for step, factor in schedule]
         ordered = all(a[0] < b[0] for a, b in pairwise(points))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         ordered = False
     if not ordered:
         raise InputError(
@@ -231,10 +228,12 @@ def _function(label: str, given: Any) -> Any:
 def _signature(label: str, term: Term) -> inspect.Signature:
     if not callable(term.function):
         raise InputError(f"The {label} needs a function, got {term.function!r:.80}.")
-    return inspect.signature(term.function)
+    return signature(term.function)
 
 
-def _changed(label: str, term: T, changes: Mapping[str, Any]) -> T:
+def _changed[T: (RewardTerm, ObservationTerm, TerminationTerm, EventTerm)](
+    label: str, term: T, changes: Mapping[str, Any]
+) -> T:
     own: list[str] = [
         each.name for each in dataclasses.fields(term) if each.name not in ("function", "params")
     ]
@@ -254,7 +253,7 @@ def _changed(label: str, term: T, changes: Mapping[str, Any]) -> T:
     return dataclasses.replace(term, params=params, **fields)
 
 
-def _checked(label: str, term: T) -> T:
+def _checked[T: (RewardTerm, ObservationTerm, TerminationTerm, EventTerm)](label: str, term: T) -> T:
     try:
         _signature(label, term).bind(*term.ARGUMENTS, **term.params)
     except TypeError as error:

@@ -22,7 +22,7 @@ SET_CONST_READS = frozenset(mujoco.MjModel._setconst_inputs)  # `Batch.expand` d
 # So they are called one level down, at `Batch._b`, and pyproject.toml holds MuJoCo to one minor version.
 _CTRL, _NO_STAGE = int(mujoco.mjtState.mjSTATE_CTRL), int(mujoco.mjtStage.mjSTAGE_NONE)
 
-_threaded: "weakref.WeakSet[Simulator]" = weakref.WeakSet()
+_threaded: weakref.WeakSet[Simulator] = weakref.WeakSet()
 
 
 def _abandon_threads() -> None:
@@ -184,7 +184,7 @@ class Simulator(Stateful):
                 self.changed(name, np.ones(self.num_envs, bool))
         self.batch.forward(stage=mujoco.mjtStage.mjSTAGE_POS)  # For `geom_centres`.
 
-    def with_scene(self, scene: Scene) -> "Simulator":
+    def with_scene(self, scene: Scene) -> Simulator:
         """The same robots, as they are now, in a scene that has more obstacles."""
         other = Simulator(scene, self.num_envs, self.threads)
         other.set_state(self.get_state())

@@ -24,7 +24,7 @@ def add_looks(spec: mujoco.MjSpec, description: Description) -> None:
             base = np.array(source.base_pos), np.array(source.base_quat)
             copy_looks(spec, description, compile_file(path), base)
             return
-    except (InputError, OSError):
+    except InputError, OSError:
         pass
     _add_simple_shapes(spec, description)
 

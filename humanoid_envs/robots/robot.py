@@ -26,7 +26,7 @@ def scale_of(leg_length: float) -> float:
 class Robot:
     """A biped's constants. Arrays have one row a joint. Get one from `load_robot`."""
 
-    def __init__(self, description: Description, unlocked: "Robot | None" = None) -> None:
+    def __init__(self, description: Description, unlocked: Robot | None = None) -> None:
         self.unlocked = unlocked or self  # What this one was made from, by locking joints.
         self.description, joints = description, description.joints
         self.name = description.name

@@ -1,6 +1,5 @@
 """From what a user names or passes to the agent that a scorer calls."""
 
-import inspect
 from collections.abc import Callable
 from functools import cache
 from importlib import metadata
@@ -11,7 +10,7 @@ import numpy as np
 
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError
-from humanoid_envs.loading import load_object
+from humanoid_envs.loading import load_object, signature
 from humanoid_envs.policies import OnnxPolicy, load_policy
 
 Progress = Callable[[float, float], None]  # Called with the work done and the work in all.
@@ -76,8 +75,8 @@ def is_factory(agent: Any) -> bool:
 
     def takes(count: int) -> bool:
         try:
-            inspect.signature(agent).bind(*[None] * count)
-        except (TypeError, ValueError):
+            signature(agent).bind(*[None] * count)
+        except TypeError, ValueError:
             return False
         return True
 

@@ -250,7 +250,7 @@ class Task(Stateful, ABC):
         """Made anew and set to this state, since its arrays are views of each other and of MuJoCo's."""
         return pickled_whole(_remade, self._arguments())
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Task:
         # `deepcopy` shares a function, and with it what the function counts in its closure.
         if any(inspect.isfunction(each.owner) and each.is_all_data for each in self.memories()):
             return pickle.loads(pickle.dumps(self))

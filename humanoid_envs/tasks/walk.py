@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from humanoid_envs.tasks.locomotion import LocomotionConfig, LocomotionTask
 from humanoid_envs.tasks.task import Tables
 
 PERIOD = 0.54  # s; of a stride of the H1.
-
-C = TypeVar("C", bound=Config)
 
 
 class WalkConfig(LocomotionConfig):
@@ -43,7 +41,7 @@ def unit_factors(robot: Robot) -> dict[str, float]:
     return {"shove_speed": k, "trunk_mass": weight, "trunk_com": k**2, "joint_friction": weight * k**2}
 
 
-def _scaled(config: C, factors: Mapping[str, float], **others: Any) -> C:
+def _scaled[C: Config](config: C, factors: Mapping[str, float], **others: Any) -> C:
     given = {key: value for key in factors if (value := getattr(config, key)) is not None}
     scaled = {key: np.multiply(value, factors[key]).tolist() for key, value in given.items()}
     return config.model_copy(update=scaled | others)

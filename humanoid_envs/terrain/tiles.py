@@ -116,7 +116,7 @@ def _heights(given: Any) -> np.ndarray:
         content = read_bytes(Path(given), 8 * MAX_CELLS**2 + 4096)
         try:
             given = np.lib.format.read_array(io.BytesIO(content))
-        except (ValueError, MemoryError):
+        except ValueError, MemoryError:
             raise InputError(f"{given}: not an array of numbers, as numpy.save writes one.") from None
     try:
         heights = np.asarray(given)

@@ -92,7 +92,7 @@ class StreamRecall(StreamAC):
         if source is not None:
             self._switch(source)
 
-    def frozen(self) -> "FrozenRecall":
+    def frozen(self) -> FrozenRecall:
         """A policy that learns nothing, but still recognises the contexts that it knows."""
         return FrozenRecall(copy.deepcopy(self))
 

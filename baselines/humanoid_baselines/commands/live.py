@@ -65,6 +65,6 @@ def port(text: str) -> int:
     return int(text)
 
 
-def _keep(g1: "G1Scene") -> None:
+def _keep(g1: G1Scene) -> None:
     if path := g1.save():
         print(f"Saved. Go on with: humanoid live --weights {shlex.quote(str(path))}", file=sys.stderr)

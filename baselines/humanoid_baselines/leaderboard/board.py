@@ -27,7 +27,7 @@ class Mean(NamedTuple):
         half = float(stdtrit(self.freedom, 0.975)) * math.sqrt(self.variance)
         return Estimate(self.value, self.value - half, self.value + half)
 
-    def minus(self, other: "Mean") -> "Mean":
+    def minus(self, other: Mean) -> Mean:
         """Welch's."""
         total = self.variance + other.variance
         freedom = (

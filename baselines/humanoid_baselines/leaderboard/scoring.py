@@ -67,7 +67,7 @@ def score_all(
     progress: Callable[[float, float], None],
     time_limit: float = threading.TIMEOUT_MAX,
     at_a_time: int | None = None,
-) -> Generator[tuple[Job, dict[str, Any]], None, None]:
+) -> Generator[tuple[Job, dict[str, Any]]]:
     """Each job as it ends, with its worker's reply. The first agent that is refused ends the work."""
     workers: list[Worker] = []
     futures: dict[Future[Any], Job] = {}

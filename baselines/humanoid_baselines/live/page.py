@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import viser
 
@@ -17,7 +17,6 @@ from humanoid_envs.physics.scene import CONTROL_DT
 
 HURRIED_FRAME_SECONDS = 0.1  # At maximum speed frames are far apart anyway, and each one costs steps.
 MAX_LAG = 0.1  # s. Real time makes up for this much of a delay, and lets the rest go.
-AnyScene = TypeVar("AnyScene", bound=Scene)
 
 
 class Page:
@@ -42,7 +41,7 @@ class Page:
         self._steps, self._stuck = 0, False
         self._counts: deque[tuple[float, int]] = deque(maxlen=6)  # Times and steps, for the rate.
 
-    def add(self, name: str, make: Callable[..., AnyScene], *options: Any) -> AnyScene:
+    def add[AnyScene: Scene](self, name: str, make: Callable[..., AnyScene], *options: Any) -> AnyScene:
         """Make a scene, whose controls go into a folder of their own."""
         with self._server.gui.add_folder(None, visible=False) as self._folders[name]:
             scene = self._scenes[name] = make(self.stage, self.controls, *options)

@@ -71,7 +71,7 @@ def _is_from_own_page(headers: Any, names: set[str]) -> bool:
         if asked.hostname not in names:
             ipaddress.ip_address(asked.hostname or "")
         return all(urlsplit(origin.lower()).netloc == asked.netloc for origin in headers.get_all("Origin"))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return False
 
 

@@ -26,7 +26,7 @@ class Pose(NamedTuple):
     ground_height: float
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "Pose":
+    def of(cls, snapshot: Snapshot) -> Pose:
         data = snapshot.data
         scan = data.site_xpos if isinstance(snapshot, TerrainSnapshot) else np.zeros((0, 3))
         return cls(data.xpos.copy(), data.xquat.copy(), scan.astype(np.float32), snapshot.ground_height)

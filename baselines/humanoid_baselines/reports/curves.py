@@ -65,7 +65,7 @@ def _header(cells: list[str], aliases: Mapping[str, Sequence[str]]) -> list[str]
 def _numbers(cells: list[str], header: list[str]) -> list[float]:
     if len(cells) != len(header):
         raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}")
-    return list(map(_number, cells, header))
+    return list(map(_number, cells, header, strict=True))
 
 
 def _number(cell: str, column: str) -> float:
@@ -93,13 +93,13 @@ def smoothed(log: Log, name: str) -> np.ndarray:
     return np.divide(total, count, out=np.full(len(values), np.nan), where=count > 0)
 
 
-def draw_curve(axes: "Axes", steps: np.ndarray, values: np.ndarray, **style: object) -> None:
+def draw_curve(axes: Axes, steps: np.ndarray, values: np.ndarray, **style: object) -> None:
     """A line that bridges the rows with no value."""
     known = ~np.isnan(values)
     axes.plot(steps[known], values[known], marker="." if known.sum() < 3 else "", **style)  # type: ignore[arg-type]
 
 
-def step_panels(figure: "Figure", titles: list[str], columns: int, last_step: float) -> list["Axes"]:
+def step_panels(figure: Figure, titles: list[str], columns: int, last_step: float) -> list[Axes]:
     """A grid of titled panels over the same steps."""
     from matplotlib.ticker import EngFormatter, MaxNLocator
 

@@ -60,7 +60,7 @@ class Blocks:
         self._files[f"{name}.csv"] = as_csv(header, rows)
 
     @contextmanager
-    def figure(self, name: str, height: float, caption: str, crosshair: str = "") -> Iterator["Figure"]:
+    def figure(self, name: str, height: float, caption: str, crosshair: str = "") -> Iterator[Figure]:
         """A figure to draw on, kept as SVG and PDF.
 
         `crosshair` is the unit of its x axes: figures with the same unit share one, which reads their labelled lines.
@@ -131,7 +131,7 @@ def _data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _panel(axes: "Axes") -> dict[str, Any]:
+def _panel(axes: Axes) -> dict[str, Any]:
     """Where a panel is, in shares of the figure from its top left corner, and the lines in it."""
     from matplotlib.colors import to_hex
 

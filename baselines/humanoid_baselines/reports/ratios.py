@@ -128,7 +128,7 @@ def _without_unit(key: str) -> str:
     return MEASURES[key].partition(" (")[0]
 
 
-def _draw_ratios(axes: "Axes", variants: Sequence[Variant], key: str, ratios: Sequence[Estimate]) -> None:
+def _draw_ratios(axes: Axes, variants: Sequence[Variant], key: str, ratios: Sequence[Estimate]) -> None:
     """The axis holds logarithms, which lets it take a few plain ticks whatever its range."""
     unit = mean_of(variants[0].values(key)).value
     rows, seeds = np.transpose(

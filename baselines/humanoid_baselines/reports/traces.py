@@ -112,7 +112,7 @@ def _rivals(variants: Sequence[Variant], policies: Mapping[str, Any], topic: Top
     return [each.name for each in ranked[: max(RIVALS, len(topic.terms))]]
 
 
-def _draw(figure: "Figure", runs: Mapping[str, Recording], topic: Topic, contacts: bool) -> None:
+def _draw(figure: Figure, runs: Mapping[str, Recording], topic: Topic, contacts: bool) -> None:
     heights = [1.0] * len(topic.terms) + [0.16 * len(runs)] * contacts
     grid = figure.subplots(len(heights), 2, sharex=True, height_ratios=heights)
     handles, ends = {}, [run.seconds[-1] for run in runs.values()]

@@ -56,7 +56,7 @@ def work(job: Job, progress: Callable[[int], None]) -> Outcome:
             write_score(folder, job.episodes)
     except (InputError, OSError) as error:
         return Outcome("refused", " ".join(str(error).splitlines()))
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         return Outcome("failed", traceback.format_exc().strip())
     return Outcome("finished")
 

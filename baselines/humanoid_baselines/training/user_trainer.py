@@ -1,6 +1,5 @@
 """A user's own algorithm, from `algorithm = "file.py:factory"`. The contract is in `docs/training.md`."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from humanoid_agents.export import export_policy
 from humanoid_baselines.training.recipe import Recipe
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError, raised_in, unknown
-from humanoid_envs.loading import load_object
+from humanoid_envs.loading import load_object, signature
 from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
 
 
@@ -85,7 +84,7 @@ class UserTrainer:
             raise InputError(f"{self._name}: iterate must step the envs that the factory was given.")
         try:
             own = {str(name): float(value) for name, value in ({} if metrics is None else metrics).items()}
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise InputError(
                 f"{self._name}: iterate must return a dict of numbers, got {metrics!r:.80}."
             ) from None
@@ -124,13 +123,13 @@ class UserTrainer:
     def _factory(self, settings: Mapping[str, Any]) -> Callable[..., Any]:
         factory = load_object(self._name)
         try:
-            signature = inspect.signature(factory)
-            signature.bind_partial(None, None)
-            if not any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values()):
-                valid = list(signature.parameters)[2:]
+            wanted = signature(factory)
+            wanted.bind_partial(None, None)
+            if not any(one.kind is one.VAR_KEYWORD for one in wanted.parameters.values()):
+                valid = list(wanted.parameters)[2:]
                 for key in settings.keys() - valid:
                     raise unknown(f"setting of {self._name},", key, valid)
-            signature.bind(None, None, **settings)
+            wanted.bind(None, None, **settings)
         except TypeError as error:
             raise InputError(f"{self._name} must be callable as (envs, seed, **settings): {error}.") from None
         return factory

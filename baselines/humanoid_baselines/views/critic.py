@@ -40,7 +40,7 @@ class Shoved:
                 marks.append(Mark(start, start + 2 * length * way, _ARROW, 0.035, arrow=True))
         return marks
 
-    def draw(self, figure: "Figure") -> None:
+    def draw(self, figure: Figure) -> None:
         """The value, above the speed and tilt that the shoves upset."""
         panels = figure.subplots(3, sharex=True, height_ratios=[2, 1, 1])
         seconds = self.recording.seconds

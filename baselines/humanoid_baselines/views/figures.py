@@ -53,7 +53,7 @@ def check_figure_path(path: Path) -> None:
         raise InputError(f"{path}: a plot's name must end in {', '.join(SUFFIXES)}.")
 
 
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float) -> Figure:
     """A figure of this size in inches, which needs no display."""
     require_extra("reports", "matplotlib")
     from matplotlib.figure import Figure
@@ -61,7 +61,7 @@ def new_figure(width: float, height: float) -> "Figure":
     return Figure((width, height), layout="constrained")
 
 
-def save_figure(figure: "Figure", path: Path, dpi: int = 110) -> None:
+def save_figure(figure: Figure, path: Path, dpi: int = 110) -> None:
     """Write a figure, atomically."""
     check_figure_path(path)
     with atomic(path) as temporary, fonts_for(figure) as advice:
@@ -90,7 +90,7 @@ def _width(text: str) -> int:
     return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
-def legend_below(figure: "Figure", handles: Mapping[str, Any]) -> None:
+def legend_below(figure: Figure, handles: Mapping[str, Any]) -> None:
     """One legend for all the panels, in as many columns as its longest name allows."""
     labels = [plain(name) for name in handles]
     columns = min(len(labels), 120 // (max(map(_width, labels)) + 6))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def fonts_for(figure: "Figure") -> Iterator[str]:
+def fonts_for(figure: Figure) -> Iterator[str]:
     """Save a figure within this: its texts fall back on the installed fonts that have their letters.
 
     Gives a line for the user if no font has some of them, or else nothing.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _WALL, _FURNITURE, _INFLATED, _UNKNOWN, _GOAL = "#30343b", "#c8a57c", "#e3e7ee", "#aeb3ba", "#cdebd2"
 
 
-def house_plan(house: House, plan: Plan | None = None, track: np.ndarray | None = None) -> "Figure":
+def house_plan(house: House, plan: Plan | None = None, track: np.ndarray | None = None) -> Figure:
     """The plan of a house, in metres. `track` holds the positions walked, x and y first: shape (n, 2+)."""
     require_extra("reports", "matplotlib")
     from matplotlib.figure import Figure
@@ -47,7 +47,7 @@ def check_plan_path(path: Path) -> None:
 
 
 def draw_house_plan(
-    axes: "Axes", house: House, plan: Plan | None = None, track: np.ndarray | None = None
+    axes: Axes, house: House, plan: Plan | None = None, track: np.ndarray | None = None
 ) -> list[Any]:
     """Draw on existing axes, and return the handles for a legend."""
     from matplotlib.patches import Patch
@@ -83,7 +83,7 @@ def draw_house_plan(
     return handles
 
 
-def _draw_solids(axes: "Axes", house: House) -> None:
+def _draw_solids(axes: Axes, house: House) -> None:
     from matplotlib.collections import PolyCollection
 
     x, y, yaw, half_x, half_y, _, is_furniture = house.boxes.T[:, :, None]
@@ -98,7 +98,7 @@ def _draw_solids(axes: "Axes", house: House) -> None:
             axes.text(box[0], box[1], name, ha="center", va="center", size=6, rotation=turn, parse_math=False)
 
 
-def _draw_rooms(axes: "Axes", floor: Floor) -> None:
+def _draw_rooms(axes: Axes, floor: Floor) -> None:
     for index, (name, corners) in enumerate(floor.house.rooms.items()):
         if floor.house.occupancy is not None:
             axes.fill(*corners.T, fill=False, edgecolor="#6b4fa0", linestyle=":")

@@ -53,7 +53,7 @@ def panels_of(lives: Mapping[str, np.ndarray]) -> list[str]:
 
 
 def draw_lifetimes(
-    figure: "Figure", lives: Mapping[str, np.ndarray], schedule: Schedule, colours: Mapping[str, str]
+    figure: Figure, lives: Mapping[str, np.ndarray], schedule: Schedule, colours: Mapping[str, str]
 ) -> dict[str, Any]:
     """Draw named arrays of episodes on the same axes, and return a line of each for the legend."""
     fields = panels_of(lives)

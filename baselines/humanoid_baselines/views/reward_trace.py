@@ -68,7 +68,7 @@ def tracing_env(
     return HumanoidEnv(env_id, **with_options(options, {"rewards": unweighted})), traced
 
 
-def draw_reward_trace(figure: "Figure", recording: Recording, traced: Sequence[Traced]) -> None:
+def draw_reward_trace(figure: Figure, recording: Recording, traced: Sequence[Traced]) -> None:
     """A row for each term of a recording from `tracing_env`, and the contacts under both columns."""
     rows = figure.subplots(len(traced) + 1, 2, sharex=True, height_ratios=[*[1] * len(traced), 0.4])
     seconds = recording.seconds
@@ -90,7 +90,7 @@ def draw_reward_trace(figure: "Figure", recording: Recording, traced: Sequence[T
     figure.supylabel("reward a second")
 
 
-def draw_contacts(axes: "Axes", seconds: np.ndarray, down: np.ndarray, row: float, colour: str) -> None:
+def draw_contacts(axes: Axes, seconds: np.ndarray, down: np.ndarray, row: float, colour: str) -> None:
     """A bar at height `row` over each stretch of steps in which a foot is down."""
     first, after = np.flatnonzero(np.diff(down.astype(int), prepend=0, append=0)).reshape(-1, 2).T
     bars = list(zip(seconds[first] - CONTROL_DT, (after - first) * CONTROL_DT, strict=True))

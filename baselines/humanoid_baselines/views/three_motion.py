@@ -132,7 +132,7 @@ def _line(places: Any, colour: Sequence[float], height: float = 0.0) -> list[Mar
     ]
 
 
-def draw_tracks(figure: "Figure", tests: Mapping[str, Sequence[Motion]]) -> None:
+def draw_tracks(figure: Figure, tests: Mapping[str, Sequence[Motion]]) -> None:
     """Named tests on the same axes: two tracks from above, and the spin's heading against time."""
     straight, arc, spin = panels = figure.subplots(1, 3)
     handles = {}

@@ -27,7 +27,7 @@ def traced_steps(recording: Recording) -> range:
 
 def traced_frames(
     recording: Recording,
-    draw: Callable[["Figure"], None],
+    draw: Callable[[Figure], None],
     snapshot: Snapshot,
     camera: Camera,
     marks: Callable[[int], Sequence[Mark]] = lambda step: (),
@@ -53,7 +53,7 @@ def traced_frames(
         )
 
 
-def _page(draw: Callable[["Figure"], None], start: float, end: float, height: int) -> tuple[np.ndarray, list]:
+def _page(draw: Callable[[Figure], None], start: float, end: float, height: int) -> tuple[np.ndarray, list]:
     """The chart's pixels, and the left, top, right and bottom of each of its panels."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 

@@ -310,3 +310,11 @@ def test_an_events_schedule_is_the_share_of_robots_that_get_it():
     assert shares == [0, pytest.approx(0.5, abs=0.1), 1]
     with pytest.raises(InputError, match="probabilities"):
         gym.make("H1Velocity-v0", events={"start": {"schedule": [(0, 2)]}})
+
+
+def test_a_terms_annotations_need_not_be_importable():
+    def tall(state: OnlyForTypeCheckers):  # noqa: F821
+        return state.base_pos[:, 2]
+
+    envs, _, _ = started(rewards={"tall": RewardTerm(tall)})
+    assert (step(envs)[4]["reward_terms"]["tall"] > 0).all()
