@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -29,7 +29,7 @@ NOT_PLAIN = (TypeError, ValueError)
 class StreamAC(Stateful):
     """Call `act`, step the env, then `update`. It starts from sparse random weights, unless given others."""
 
-    STATE = ("obs_stats", "reward_stats", "_discounted", "_pull_owed", "_drawn")
+    STATE: ClassVar[tuple[str, ...]] = ("obs_stats", "reward_stats", "_discounted", "_pull_owed", "_drawn")
 
     def __init__(
         self,

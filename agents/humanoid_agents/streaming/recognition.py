@@ -83,7 +83,8 @@ class Recogniser(Stateful):
         if request == NOTHING:
             return None
         if request == REFIT:
-            return self._refit()
+            self._refit()
+            return None
         if request == SWITCH:
             return self._enter(int(self.contexts["evidence"].argmax()))
         return self._search(learns)
