@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.loading import ByValue
-from humanoid_envs.locomotion.mirrors import Mirror
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.state import State
+from humanoid_envs.mirror import Mirror
 from humanoid_envs.physics.guards import read_only, read_only_data
 from humanoid_envs.registry import Entry, find, with_options
 from humanoid_envs.stateful import Arrays, Stateful

@@ -1,26 +1,13 @@
 """Left-right mirror images of observations and actions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.robots import Robots
-
-
-class Mirror(NamedTuple):
-    """The left-right mirror image of a vector x is `sign * x[source]`."""
-
-    source: np.ndarray
-    sign: np.ndarray
-
-
-def joined(mirrors: Sequence[Mirror]) -> Mirror:
-    """The mirror map of vectors side by side."""
-    starts = np.cumsum([0, *(len(mirror.source) for mirror in mirrors)])
-    source = [start + mirror.source for start, mirror in zip(starts, mirrors, strict=False)]
-    return Mirror(np.concatenate(source), np.concatenate([mirror.sign for mirror in mirrors]))
+from humanoid_envs.mirror import Mirror
 
 
 def mirror_of(label: str, rule: Any, size: int, robots: Robots) -> Mirror:

@@ -10,12 +10,13 @@ import numpy as np
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.calls import Call, Table
-from humanoid_envs.locomotion.mirrors import Mirror, joined, mirror_of
+from humanoid_envs.locomotion.mirrors import mirror_of
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.locomotion.scan import HeightScan, Scan, height_scan
 from humanoid_envs.locomotion.state import JOINT_FIELDS, State
 from humanoid_envs.locomotion.streams import draw
 from humanoid_envs.locomotion.tables import ObservationTerm
+from humanoid_envs.mirror import Mirror, joined
 
 LIMIT = 1e6  # Observations have no natural bounds, and the state stays well inside this one.
 MAX_SIZE = 1_000_000  # Of one robot's observation, with its history.

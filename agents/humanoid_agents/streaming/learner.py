@@ -18,7 +18,7 @@ from humanoid_agents.streaming.symmetry import tie, tied_statistics
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError
 from humanoid_envs.kernels import bind, without_cache
-from humanoid_envs.locomotion.mirrors import Mirror, joined
+from humanoid_envs.mirror import Mirror, joined
 from humanoid_envs.seeds import training_seed
 from humanoid_envs.stateful import Arrays, Stateful, as_bytes, prefixed, restore
 

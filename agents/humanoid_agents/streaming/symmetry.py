@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from humanoid_envs.errors import InputError
-from humanoid_envs.locomotion.mirrors import Mirror
+from humanoid_envs.mirror import Mirror
 
 
 def mirrors_of(env: Any) -> tuple[Mirror, Mirror]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from humanoid_envs.houses import SCAN_RANGE, SCAN_RAYS, scan
 from humanoid_envs.kernels import kernel
-from humanoid_envs.locomotion.mirrors import Mirror, joined
 from humanoid_envs.locomotion.observations import BODY, Observations
 from humanoid_envs.locomotion.robots import Robots
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.locomotion.tables import ObservationTerm
+from humanoid_envs.mirror import Mirror, joined
 from humanoid_envs.tasks.house.episodes import Episodes
 from humanoid_envs.tasks.task import box
 

@@ -10,10 +10,10 @@ from gymnasium.error import ResetNeeded
 from humanoid_envs.errors import InputError
 from humanoid_envs.houses import Goal, House
 from humanoid_envs.locomotion.memory import Memory
-from humanoid_envs.locomotion.mirrors import Mirror
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.robots import Robots, not_finite
 from humanoid_envs.locomotion.tables import EventTerm, RewardTerm
+from humanoid_envs.mirror import Mirror
 from humanoid_envs.physics.scene import CONTROL_DT, Scene
 from humanoid_envs.physics.snapshot import Snapshot
 from humanoid_envs.robots import load_robot
