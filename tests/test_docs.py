@@ -71,5 +71,5 @@ def test_examples_run_and_links_lead_somewhere(page, humanoid, monkeypatch):
 
 
 def test_every_field_of_the_state_is_documented():
-    text = (ROOT / "docs/state.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference/state.md").read_text(encoding="utf-8")
     assert [name for name in state_dtype(19).names if f"`{name}`" not in text] == []

@@ -21,7 +21,7 @@ JOINT_BLOCK = 32  # Room for joints comes in blocks, so that a new robot needs n
 
 @cache
 def record_dtype(joints: int, extra: Fields = ()) -> np.dtype:
-    """The record that kernels see, with a task's `extra` fields. `docs/state.md` gives their meanings."""
+    """The record that kernels see, with a task's `extra` fields. `docs/reference/state.md` gives their meanings."""
     room = (-(-joints // JOINT_BLOCK) * JOINT_BLOCK,)
     return np.dtype(
         [

@@ -1,4 +1,4 @@
-"""The four kinds of term, and how a user's settings change a task's table of them. See `docs/terms.md`."""
+"""The four kinds of term, and how a user's settings change a task's table of them. See `docs/guides/terms.md`."""
 
 import dataclasses
 import inspect

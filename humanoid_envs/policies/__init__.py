@@ -1,4 +1,4 @@
-"""Policies as data: ONNX files to run, and safetensors files to learn on from. See `docs/policies.md`."""
+"""Policies as data: ONNX files to run, and safetensors files to learn on from. See `docs/reference/policies.md`."""
 
 from collections.abc import Iterable
 from pathlib import Path

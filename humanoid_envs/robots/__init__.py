@@ -1,4 +1,4 @@
-"""Robots: the shipped H1 and G1, and any biped from its MJCF. See `docs/robots.md`."""
+"""Robots: the shipped H1 and G1, and any biped from its MJCF. See `docs/guides/robots.md`."""
 
 import importlib.util
 import os

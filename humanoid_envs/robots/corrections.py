@@ -1,4 +1,4 @@
-"""The TOML file that names an MJCF and corrects what is read from it. See `docs/robots.md`."""
+"""The TOML file that names an MJCF and corrects what is read from it. See `docs/guides/robots.md`."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""From an MJCF, and any corrections to it, to a description. `docs/robots.md` gives the rules."""
+"""From an MJCF, and any corrections to it, to a description. `docs/guides/robots.md` gives the rules."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The tracks on which agents are scored. See `docs/scoring.md`."""
+"""The tracks on which agents are scored. See `docs/reference/scoring.md`."""
 
 from collections.abc import Callable
 from typing import Any

@@ -54,7 +54,7 @@ EVENTS = {"start": EventTerm(start_unsteady, "reset", params={"velocity": 0.1, "
 
 
 class ContinualTask(LocomotionTask):
-    """See `docs/g1-continual.md`."""
+    """See `docs/tasks/g1-continual.md`."""
 
     CONFIG, FRICTION, NOISY, INFO = ContinualConfig, NORMAL_FRICTION, False, ()
     OBSERVATIONS, REWARDS, TERMINATIONS, EVENTS = BODY | gait_clock(0.8) | FEET, REWARDS, TERMINATIONS, EVENTS

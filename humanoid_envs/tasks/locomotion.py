@@ -19,7 +19,7 @@ from humanoid_envs.tasks.task import Step, Tables, Task, TaskConfig, box
 class LocomotionConfig(TaskConfig):
     """The keywords of every locomotion env."""
 
-    robot: Any = "h1"  # See `docs/robots.md`.
+    robot: Any = "h1"  # See `docs/guides/robots.md`.
     commands: CommandConfig = CommandConfig()
     locked_joints: Any = None  # Those of them that are not driven leave the model, which then steps faster.
 

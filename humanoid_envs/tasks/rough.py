@@ -82,7 +82,7 @@ TERMINATIONS = walk.TERMINATIONS | {
 
 
 class RoughTask(LocomotionTask):
-    """See `docs/h1-rough.md`."""
+    """See `docs/tasks/h1-rough.md`."""
 
     CONFIG, COMMANDS = RoughConfig, CrossingCommands
     RESET_OPTIONS = (*LocomotionTask.RESET_OPTIONS, "terrain", "level")  # type: ignore[assignment]

@@ -36,7 +36,7 @@ MAX_HISTORY = 1000
 
 
 class TaskConfig(BackendConfig, RandomisationConfig):
-    """The options that every task has. See `docs/terms.md` and `docs/physics.md`."""
+    """The options that every task has. See `docs/guides/terms.md` and `docs/reference/physics.md`."""
 
     observations: Mapping[str, Any] = {}  # Changes to the task's four tables.
     rewards: Mapping[str, Any] = {}

@@ -30,6 +30,6 @@ EVENTS = {"start": EventTerm(start_anywhere, "reset", params={"distance": 0.5})}
 
 
 class VelocityTask(LocomotionTask):
-    """See `docs/h1-velocity.md`."""
+    """See `docs/tasks/h1-velocity.md`."""
 
     OBSERVATIONS, REWARDS, TERMINATIONS, EVENTS = BODY | FEET, REWARDS, TERMINATIONS, EVENTS

@@ -89,7 +89,7 @@ EVENTS = {"start": EventTerm(start_anywhere, "reset", params={"distance": 0.5})}
 
 
 class WalkTask(LocomotionTask):
-    """See `docs/humanoid-walk.md`."""
+    """See `docs/tasks/humanoid-walk.md`."""
 
     CONFIG = WalkConfig
 

@@ -1,1 +1,1 @@
-"""Rough ground, without physics. See `docs/h1-rough.md`."""
+"""Rough ground, without physics. See `docs/tasks/h1-rough.md`."""

@@ -170,7 +170,7 @@ def test_registered_id_trains_resumes_sweeps_and_runs_its_code_only_from_a_folde
 
 
 def test_own_algorithm_gets_sweeps_an_export_with_its_options_and_its_own_curves(done):
-    page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/training.md").read_text(encoding="utf-8")
     Path("search.py").write_text(page.partition("# file: search.py")[2].partition("```")[0])
     Path("r.toml").write_text(
         'algorithm = "search.py:RandomSearch"\nsettings.horizon = 2\nenv.history = 3\n' + TINY

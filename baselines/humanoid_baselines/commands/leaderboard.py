@@ -1,4 +1,4 @@
-"""Verify entries, or build the board from them. See docs/leaderboard.md."""
+"""Verify entries, or build the board from them. See docs/guides/leaderboard.md."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Score agents, and make a leaderboard entry of them. See docs/leaderboard.md."""
+"""Score agents, and make a leaderboard entry of them. See docs/guides/leaderboard.md."""
 
 import argparse
 import re

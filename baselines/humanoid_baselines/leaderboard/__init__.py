@@ -1,1 +1,1 @@
-"""Entries, their checks, and the board that is made of them. See `docs/leaderboard.md`."""
+"""Entries, their checks, and the board that is made of them. See `docs/guides/leaderboard.md`."""

@@ -1,1 +1,1 @@
-"""From a recipe or a lifetime to a run folder. See `docs/training.md`."""
+"""From a recipe or a lifetime to a run folder. See `docs/guides/training.md`."""

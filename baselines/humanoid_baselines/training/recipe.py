@@ -1,4 +1,4 @@
-"""Recipes: TOML files that say what to train and how. See `docs/training.md`."""
+"""Recipes: TOML files that say what to train and how. See `docs/guides/training.md`."""
 
 import json
 from collections.abc import Mapping

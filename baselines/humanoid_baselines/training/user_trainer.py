@@ -1,4 +1,4 @@
-"""A user's own algorithm, from `algorithm = "file.py:factory"`. The contract is in `docs/training.md`."""
+"""A user's own algorithm, from `algorithm = "file.py:factory"`. The contract is in `docs/guides/training.md`."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path

@@ -16,7 +16,7 @@ BASE_SECONDS, SECONDS_A_METRE = 20.0, 3.0  # The time limit.
 CLEAR_SECONDS = 0.5  # A touch is a new collision after this long without one.
 STRIDE_SECONDS = 0.6  # The path is that of the pelvis averaged over this time, which removes the sway.
 
-FIELDS = (  # Added to the state. `docs/h1-house.md` gives their meanings.
+FIELDS = (  # Added to the state. `docs/tasks/h1-house.md` gives their meanings.
     ("goal_distance", "f8"),
     ("progress", "f8"),
     ("shortest_path", "f8"),

@@ -57,7 +57,7 @@ REWARDS = {
 
 
 class _InHouse(Task):
-    """All of a house task but how an action moves the joints. See `docs/h1-house.md`."""
+    """All of a house task but how an action moves the joints. See `docs/tasks/h1-house.md`."""
 
     RESET_OPTIONS = ("start_room", "start_pose", "goal_room", "goal_xy")
     CONTROLS = ("house", "houses", "goals", "set_goal", "set_condition", "condition", "schedule")
