@@ -1,4 +1,4 @@
-"""The shipped robots' real meshes, from MuJoCo Menagerie, in place of their simple shapes. See `docs/guides/skins.md`."""
+"""The shipped robots' real meshes, from MuJoCo Menagerie, in place of their simple shapes. See `docs/guides/views.md`."""
 
 from typing import Literal
 

@@ -1,1 +1,1 @@
-"""The interactive page of `humanoid live`. See `docs/guides/live.md`."""
+"""The interactive page of `humanoid live`. See `docs/guides/views.md`."""

@@ -1,1 +1,1 @@
-"""HTML reports of a run, a sweep and the fine-tunes. See `docs/guides/reports.md`."""
+"""HTML reports of a run, a sweep and the fine-tunes. See `docs/guides/sweeps.md`."""
