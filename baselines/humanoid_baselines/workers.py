@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -57,16 +58,24 @@ class Worker:
             pass
 
 
-def serve(handle: Callable[[Any, Progress], Any]) -> None:
-    """The worker's side: reply with `handle(job, progress)` until the parent interrupts it, or dies."""
+def serve(handle: Callable[[Any, Progress], Any], saves_work: bool = False) -> None:
+    """The worker's side: reply with `handle(job, progress)` until the parent interrupts it, or dies.
+
+    It then exits at once, even from a sleep or from native code. One that `saves_work` acts as on Ctrl-C instead.
+    """
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(null := os.open(os.devnull, os.O_RDWR), 0)
     os.dup2(2, 1)  # What a user's code prints must not pass for a reply.
+    # The parent learns of a death when the pipe closes, so no process that a user's code forks may hold it open.
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=partial(os.dup2, null, replies.fileno()))
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
         for line in requests:
             jobs.put(line)
+        if not saves_work:
+            os._exit(0)
         _thread.interrupt_main()
         jobs.put(b"")
 

@@ -43,7 +43,7 @@ def checkpoint(folder):
 
 
 @pytest.mark.parametrize("agent", ["stream-fast", "stream-recall"])
-def test_killed_lifetime_resumes_to_the_same_bits(humanoid, agent):
+def test_killed_lifetime_resumes_bit_identically(humanoid, agent):
     words = [
         "continual",
         "--agent",

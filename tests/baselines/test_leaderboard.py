@@ -366,7 +366,7 @@ def test_no_scoring_goes_on_after_a_refusal(ours, refused, monkeypatch):
 
     def first_is_refused(job, _, workers):
         if job.index == 0:
-            return begun.wait() and {"error": "no good"}
+            return begun.wait(60) and {"error": "no good"}
         running.append(killed := threading.Event())
         begun.set()
         workers.append(SimpleNamespace(process=SimpleNamespace(kill=killed.set)))

@@ -346,12 +346,13 @@ def h1_page():
         page = Page(server)
         page.add("H1", H1Scene, 0, None)
         page.show("H1")
-        (loop := threading.Thread(target=page.run, args=[stop])).start()
+        (loop := threading.Thread(target=page.run, args=[stop], daemon=True)).start()
         try:
             yield url(server), tab
         finally:
             stop.set()
-            loop.join()
+            loop.join(clients.PATIENCE)
+        assert not loop.is_alive()
 
 
 def ship_idle_policy(folder, env_id, **options):
@@ -407,7 +408,11 @@ def tops(tab):
     return terrain["batched_positions"][2::3] + terrain["batched_scales"][2::3]
 
 
-def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there_and_saves_on_hangup(tmp_path):
+def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there_and_saves_on_hangup(
+    tmp_path, request
+):
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, the server would inherit "ignore".
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, before))
     with closing(clients.Served(tmp_path)) as first, closing(clients.SocketTab(first.url)) as tab:
         goes_on(tab)
         (tmp_path / "runs").write_text("A file is in the folder's way.")

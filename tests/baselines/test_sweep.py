@@ -1,11 +1,13 @@
 import json
 import os
+import re
 import runpy
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -351,14 +353,27 @@ def cluster():
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": os.urandom(16).hex(),
         }
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen(
-            [sys.executable, "-c", NODES], env=env | RAY_SETTINGS, cwd=home, **pipes
-        ) as nodes:
-            address = next(line.split()[1] for line in nodes.stdout if line.startswith("head "))
-            assert address.startswith("127.0.0.1:")
-            yield address, env
-            nodes.communicate()
+        # A file, since Ray's processes inherit it: a pipe would stay open for as long as any of them is left.
+        with (log := Path(home, "nodes.log")).open("w") as output:
+            nodes = subprocess.Popen(
+                [sys.executable, "-c", NODES],
+                env=env | RAY_SETTINGS,
+                cwd=home,
+                stdin=subprocess.PIPE,
+                stdout=output,
+            )
+        try:
+            deadline = time.monotonic() + 300
+            while not (head := re.search(r"^head (\S+)\n", log.read_text(), re.MULTILINE)):
+                assert nodes.poll() is None and time.monotonic() < deadline, "Ray did not start."
+                time.sleep(0.1)
+            assert head[1].startswith("127.0.0.1:")
+            yield head[1], env
+        finally:
+            try:
+                nodes.communicate(timeout=120)
+            finally:
+                nodes.kill()
 
 
 def test_ray_carries_files_both_ways_and_survives_a_killed_worker(humanoid, cluster):

@@ -50,7 +50,7 @@ def test_run_folder_holds_policy_record_and_logs(humanoid):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_stopped_run_resumes_to_the_same_bits(humanoid, stop):
+def test_stopped_run_resumes_bit_identically(humanoid, stop):
     words = ["train", "h1-walk", *TINY, "--steps", "1600", "--epochs", "1"]
     process = subprocess.Popen(
         [sys.executable, "-m", "humanoid_baselines", *words, "--out", "a", "--checkpoint-seconds", "0.1"]
@@ -59,7 +59,7 @@ def test_stopped_run_resumes_to_the_same_bits(humanoid, stop):
         time.sleep(0.01)
     time.sleep(0.05)
     process.send_signal(stop)
-    assert process.wait() == (130 if stop == signal.SIGINT else -9)
+    assert process.wait(120) == (130 if stop == signal.SIGINT else -9)
     assert not Path("a/policy.onnx").exists()
     assert humanoid("train", "h1-walk", "--out", "a", "--resume")[0] == humanoid(*words, "--out", "b")[0] == 0
     assert Path("a/policy.onnx").read_bytes() == Path("b/policy.onnx").read_bytes()
@@ -195,6 +195,7 @@ def test_log_saved_by_a_spreadsheet_is_resumed_or_named(humanoid, refused):
 
 def test_run_without_a_foreseeable_end_shows_its_progress(humanoid, monkeypatch):
     def stop_soon(self, steps, metrics):
+        assert steps <= 128, "Ctrl-C did not stop it."
         if steps == 128:
             signal.raise_signal(signal.SIGINT)
 

@@ -10,7 +10,7 @@ from typing import Any
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
     """An event that Ctrl-C, SIGTERM or a terminal that closes sets. A second Ctrl-C has its usual effect at once."""
-    requested = threading.Event()
+    requested, first = threading.Event(), iter([True])
     in_main_thread = threading.current_thread() is threading.main_thread()
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
 
@@ -18,12 +18,17 @@ def stop_requests() -> Iterator[threading.Event]:
         for number, handler in usual.items():
             signal.signal(number, handler)
 
+    def request() -> None:
+        """One signal's handler can run inside another's, and would wait for ever for the lock that `set` holds."""
+        if next(first, False):
+            requested.set()
+
     def note(*_: Any) -> None:
-        requested.set()
+        request()
         put_back()
 
     def note_hangup(*_: Any) -> None:
-        requested.set()
+        request()
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # It can come twice, and the save must outlast that.
 
     for number in usual:
