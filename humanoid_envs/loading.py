@@ -21,9 +21,10 @@ from humanoid_envs.errors import InputError, raised_in, unknown
 def load_object(reference: str) -> Any:
     """Import and return what `module:name` or `path/to/file.py:name` refers to."""
     source, _, name = reference.rpartition(":")
-    if not source or not name:
+    is_file = source.endswith(".py")
+    if not source or not name or (source.startswith(".") and not is_file):
         raise InputError(f"{reference!r} must have the form module:name or file.py:name.")
-    module = _run_file(Path(source)) if source.endswith(".py") else _import(source)
+    module = _run_file(Path(source).expanduser()) if is_file else _import(source)
     if not hasattr(module, name):
         own = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise unknown(f"name in {source},", name, own)
@@ -38,7 +39,9 @@ def signature(function: Callable[..., Any]) -> inspect.Signature:
 def anchored(reference: str, folder: Path = Path()) -> str:
     """A reference whose file, if it names one, no longer depends on the working folder."""
     source, _, name = reference.rpartition(":")
-    return f"{(folder / source).resolve()}:{name}" if source.endswith(".py") else reference
+    if not source.endswith(".py"):
+        return reference
+    return f"{(folder / Path(source).expanduser()).resolve()}:{name}"
 
 
 def pickled_whole(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.loading import ByValue
 from humanoid_envs.locomotion.physics import Physics
 from humanoid_envs.locomotion.state import State
+from humanoid_envs.locomotion.tables import per_robot
 from humanoid_envs.mirror import Mirror
 from humanoid_envs.physics.guards import read_only, read_only_data
 from humanoid_envs.registry import Entry, find, with_options
@@ -129,12 +130,7 @@ class TaskAdapter(Stateful):
     def shove(self, velocity: ArrayLike) -> None:
         """Add (x, y) in m/s, in the world's frame, to the base's velocity: of all robots, or of each."""
         qvel = self.task.robots.simulator.qvel
-        change = np.asarray(velocity, float)
-        if change.shape not in ((2,), (len(qvel), 2)) or not np.isfinite(change).all():
-            raise InputError(
-                f"A shove is two finite numbers, for all robots or for each; got {velocity!r:.80}."
-            )
-        qvel[:, :2] += change
+        qvel[:, :2] += per_robot(velocity, (len(qvel), 2), "A shove is two finite numbers")
 
     def describe(self) -> dict[str, Any]:
         """What a policy file records, so that it can be run elsewhere."""

@@ -109,8 +109,10 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         return {key: values.copy() for key, values in self.task.info().items()}
 
     def _seeds(self, seed: Any) -> list[int | None]:
-        seeds = list(range(int(seed), int(seed) + self.num_envs) if isinstance(seed, Integral) else seed)
-        if len(seeds) != self.num_envs or any(one is not None and one < 0 for one in seeds):
+        given = range(int(seed), int(seed) + self.num_envs) if isinstance(seed, Integral) else seed
+        seeds = list(given) if np.iterable(given) else []
+        valid = all(one is None or (isinstance(one, int | np.integer) and one >= 0) for one in seeds)
+        if len(seeds) != self.num_envs or not valid:
             raise InputError(
                 f"seed must be a whole number from 0 up, or {self.num_envs} of them; got {seed!r:.80}."
             )

@@ -9,16 +9,14 @@ from numpy.typing import ArrayLike
 from pydantic import AfterValidator, NonNegativeFloat
 
 from humanoid_envs.config import Config, PositiveRange, Range, Share
-from humanoid_envs.errors import InputError, unknown
+from humanoid_envs.errors import unknown
 from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.robots import Robots
-from humanoid_envs.locomotion.tables import as_curve, check_schedule
+from humanoid_envs.locomotion.tables import as_curve, check_schedule, per_robot
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Stateful
 
 _PLAN = np.dtype([("heading", "f8"), ("steps_left", "i8"), ("steering", "?"), ("held", "?")], align=True)
-
-
 SCHEDULED = ("forward", "sideways", "max_turn_rate")
 
 
@@ -92,16 +90,8 @@ class Commands(Stateful):
 
     def check(self, command: ArrayLike) -> np.ndarray:
         """A user's command, for all robots or for each, as an array of shape (robots, 3)."""
-        try:
-            values = np.asarray(command, float)
-        except TypeError, ValueError:
-            values = np.empty(0)
-        if values.shape not in ((3,), (self.robots.num_envs, 3)) or not np.isfinite(values).all():
-            raise InputError(
-                "A command is three finite numbers (forward, sideways, turn rate), "
-                f"for all robots or for each; got {command!r:.80}."
-            )
-        return np.broadcast_to(values, (self.robots.num_envs, 3))
+        rule = "A command is three finite numbers (forward, sideways, turn rate)"
+        return per_robot(command, (self.robots.num_envs, 3), rule)
 
     def hold(self, command: np.ndarray, mask: np.ndarray | slice = slice(None)) -> None:
         """Keep robots on a command until their episode ends."""

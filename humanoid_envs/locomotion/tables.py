@@ -194,6 +194,17 @@ def finite(what: str, value: Any) -> float:
     return float(value)
 
 
+def per_robot(given: Any, shape: tuple[int, int], rule: str) -> np.ndarray:
+    """A user's vector, for all robots or for each, as floats of this shape. `rule` begins the error."""
+    try:
+        values = np.asarray(given, float)
+    except TypeError, ValueError:
+        values = np.empty(0)
+    if values.shape not in (shape[1:], shape) or not np.isfinite(values).all():
+        raise InputError(f"{rule}, for all robots or for each; got {given!r:.80}.")
+    return np.broadcast_to(values, shape)
+
+
 def check_schedule(what: str, schedule: Any) -> None:
     try:
         points = [(finite("", step), finite("", factor)) for step, factor in schedule]

@@ -43,9 +43,9 @@ class LocomotionTask(Task):
     def __init__(self, config: LocomotionConfig, num_envs: int, threads: int) -> None:
         robot = load_robot(config.robot)
         if config.locked_joints is not None and config.action_joints is not None:
-            locked, driven = (
-                select_joints(robot, each) for each in (config.locked_joints, config.action_joints)
-            )
+            robot = robot.unlocked  # It may come from another env, with these joints gone already.
+            locked = select_joints(robot, config.locked_joints)
+            driven = select_joints(robot, config.action_joints)
             robot = with_locked(robot, set(locked) - set(driven))
         robots = self.make_robots(config, robot, num_envs, threads)
         self.commands = self.COMMANDS(config.commands, robots, config.skip_schedules)

@@ -113,7 +113,7 @@ def _mix(given: Any) -> dict[str, float]:
 
 def _heights(given: Any) -> np.ndarray:
     if isinstance(given, str | Path):
-        content = read_bytes(Path(given), 8 * MAX_CELLS**2 + 4096)
+        content = read_bytes(Path(given).expanduser(), 8 * MAX_CELLS**2 + 4096)
         try:
             given = np.lib.format.read_array(io.BytesIO(content))
         except ValueError, MemoryError:

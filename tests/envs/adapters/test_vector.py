@@ -131,3 +131,9 @@ def test_sb3_subprocess_envs_work():
     envs.reset()
     assert envs.step(np.zeros((2, 19)))[3][0]["terminal_observation"].shape == (69,)
     envs.close()
+
+
+@pytest.mark.parametrize("seed", [1.5, "12", [0, 0.5], [0], -1])
+def test_bad_seed_is_refused(seed):
+    with pytest.raises(InputError, match="seed must be a whole number"):
+        gym.make_vec("H1Velocity-v0", 2, num_threads=1).reset(seed=seed)

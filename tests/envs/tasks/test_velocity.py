@@ -174,5 +174,6 @@ def test_shove_adds_to_the_bases_velocity():
     env = make()
     env.shove((0.5, -0.25))
     assert env.data.qvel[:3].tolist() == [0.5, -0.25, 0]
-    with pytest.raises(InputError, match="two finite numbers"):
-        env.shove((np.nan, 0))
+    for wrong in ((np.nan, 0), "left"):
+        with pytest.raises(InputError, match="two finite numbers"):
+            env.shove(wrong)

@@ -81,3 +81,10 @@ def test_locked_joints_leave_the_model_but_not_its_shape_or_the_policy_file():
     assert np.abs(free.unwrapped.state.robot.default_pose[10:]).max() > 0.1  # The arms are not at zero.
     assert copy.deepcopy(locked).unwrapped.describe() == free.unwrapped.describe()
     assert gym.make("HumanoidWalk-v0", locked_joints="arm", action_joints=".*").unwrapped.model.nu == 19
+
+
+def test_a_locked_robot_can_be_given_to_another_env_as_the_scorers_do():
+    first = gym.make("HumanoidWalk-v0", locked_joints=".*_elbow").unwrapped
+    second = gym.make("HumanoidWalk-v0", locked_joints=".*_elbow", robot=first.state.robot).unwrapped
+    assert len(second.state.robot.joint_names) == 17
+    assert second.state.robot == first.state.robot
