@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
 
-from humanoid_envs.adapters.shared import map_obs
+from humanoid_envs.adapters.shared import final_observations, map_obs
 
 
 class SameStep(VectorWrapper):
@@ -21,9 +21,7 @@ class SameStep(VectorWrapper):
         obs, reward, terminated, truncated, info = self.env.step(actions)
         if (ended := terminated | truncated).any():
             first, first_info = self._reset(ended)
-            last = np.full(self.num_envs, None, object)
-            for i in np.flatnonzero(ended):
-                last[i] = map_obs(lambda batch, i=i: batch[i].copy(), obs)
+            last = final_observations(obs, ended)
             map_obs(lambda old, new: np.copyto(old.T, new.T, where=ended), obs, first)
             final = {"final_obs": last, "_final_obs": ended, "final_info": info, "_final_info": ended}
             info = info | {key: value for key, value in first_info.items() if key[0] != "_"} | final
@@ -58,9 +56,7 @@ def _reset_some(wrapper: Any, *, seed: None = None, options: _Options) -> Any:
     if isinstance(wrapper, NormalizeReward):
         wrapper.accumulated_reward[options["reset_mask"]] = wrapper._prev_dones[options["reset_mask"]] = 0
         return obs, info
-    updating, wrapper.update_running_mean = (
-        wrapper.update_running_mean,
-        False,
-    )  # Most rows are counted already.
+    # Most rows are in the running mean already.
+    updating, wrapper.update_running_mean = wrapper.update_running_mean, False
     obs, wrapper.update_running_mean = wrapper.observations(obs), updating
     return obs, info

@@ -34,6 +34,14 @@ def map_obs(function: Callable[..., Any], *observations: Any) -> Any:
     return function(*observations)
 
 
+def final_observations(obs: Any, ended: np.ndarray) -> np.ndarray:
+    """Gymnasium's `final_obs`: a copy of each ended robot's observation, and None for the others."""
+    final = np.full(len(ended), None, object)
+    for i in np.flatnonzero(ended):
+        final[i] = map_obs(lambda batch, i=i: batch[i].copy(), obs)
+    return final
+
+
 def as_action(action: Any, shape: tuple[int, ...]) -> np.ndarray:
     """A user's action as a float64 array, if it has the right shape."""
     try:
@@ -113,9 +121,7 @@ class TaskAdapter(Stateful):
 
     @property
     def mirrors(self) -> dict[str, Mirror]:
-        """Left-right mirror maps of the "observation", the "critic" view and the "action". None of them,
-        for a robot that is not symmetric.
-        """
+        """Left-right maps of the "observation", the "critic" view and the "action"; none for an asymmetric robot."""
         return {} if self.task.robots.robot.mirror_joint is None else self.task.mirrors()
 
     @property
@@ -134,6 +140,7 @@ class TaskAdapter(Stateful):
 
     def describe(self) -> dict[str, Any]:
         """What a policy file records, so that it can be run elsewhere."""
+        commands = getattr(self.task, "commands", None)
         return {
             "env_id": self.env_id,
             "base_env_id": self.base_env_id,
@@ -142,11 +149,7 @@ class TaskAdapter(Stateful):
             "unobserved_terms": self.task.unobserved,
             "action_scale": self.task.action_scale,
             "control_dt": self.task.dt,
-            **(
-                {"commands": commands.describe()}
-                if (commands := getattr(self.task, "commands", None))
-                else {}
-            ),
+            **({"commands": commands.describe()} if commands else {}),
         }
 
     def get_state(self) -> Arrays:

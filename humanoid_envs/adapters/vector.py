@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from humanoid_envs.adapters.infos import Info, introduce_to_torch
-from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, map_obs
+from humanoid_envs.adapters.shared import RENDER_MODES, TaskAdapter, as_action, final_observations, map_obs
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.kernels import kernel
 from humanoid_envs.physics.simulator import available_cores
@@ -35,12 +35,12 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        threads = available_cores() if num_threads is None else _count("num_threads", num_threads, 1024)
-        self.num_envs = _count("num_envs", num_envs, MAX_ROBOTS)
+        threads = available_cores() if num_threads is None else _whole("num_threads", num_threads, 1024)
+        self.num_envs = _whole("num_envs", num_envs, MAX_ROBOTS)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.max_episode_steps = None
         if max_episode_steps is not None and max_episode_steps != -1:
-            self.max_episode_steps = _count("max_episode_steps", max_episode_steps, 2**62)
+            self.max_episode_steps = _whole("max_episode_steps", max_episode_steps, 2**62)
         super().__init__(env_id, self.num_envs, threads, **options)
         self.metadata["autoreset_mode"] = self.autoreset_mode
         self.single_observation_space = self.task.observation_space
@@ -94,9 +94,8 @@ class HumanoidVectorEnv(TaskAdapter, VectorEnv):
         }
         final = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and endings:
-            ended, last_obs = self._ended.copy(), np.full(self.num_envs, None, object)
-            for i in np.flatnonzero(ended):
-                last_obs[i] = map_obs(lambda batch, i=i: batch[i].copy(), obs)
+            ended = self._ended.copy()
+            last_obs = final_observations(obs, ended)
             final_info = _with_masks(info | self._info(), ended)
             final = _with_masks({"final_obs": last_obs, "final_info": final_info}, ended)
             obs = self._restart(ended, {}, obs)
@@ -178,7 +177,7 @@ def _with_masks(info: dict[str, Any], mask: np.ndarray) -> dict[str, Any]:
     return info | {f"_{key}": mask.copy() for key in info}
 
 
-def _count(name: str, value: Any, most: int) -> int:
+def _whole(name: str, value: Any, most: int) -> int:
     if not isinstance(value, Integral) or not 1 <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from 1 to {most:,}, got {value!r}.")
     return int(value)

@@ -141,6 +141,6 @@ def _door(rng: random.Random, a: Rectangle, b: Rectangle, width: float) -> Door 
     if high - low < width + 0.4 - 1e-6:
         return None
     margin = min(width / 2 + 0.3, (high - low) / 2)
-    share = math.sin(rng.random() * math.pi / 2) ** 2  # Builders favour the ends of a wall.
-    middle = round(20 * (low + margin + share * (high - low - 2 * margin))) / 20
+    fraction = math.sin(rng.random() * math.pi / 2) ** 2  # Builders favour the ends of a wall.
+    middle = round(20 * (low + margin + fraction * (high - low - 2 * margin))) / 20
     return (middle, y0, width) if x1 - x0 > y1 - y0 else (x0, middle, width)

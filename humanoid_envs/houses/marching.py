@@ -60,7 +60,7 @@ def _march(distance: np.ndarray, pending: np.ndarray, columns: int, cell: float)
                 if not pending[near]:
                     continue
                 value = here + _DIAGONAL * cell
-                if k < 4:  # The front's slope across the step gives the angle at which it arrives.
+                if k < 4:  # The field's gradient across the step gives the angle at which it arrives.
                     across = columns if k < 2 else 1
                     drop = here - min(distance[node + across], distance[node - across])
                     drop = min(max(drop, 0.0), cell / _DIAGONAL)

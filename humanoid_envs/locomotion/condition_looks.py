@@ -11,7 +11,7 @@ ICE, WEAK, LOAD = np.array([0.5, 0.78, 1.0, 1.0]), np.array([0.9, 0.1, 0.1, 1.0]
 SLOTS = 2 * MAX_LOADS  # A ramp shows the loads of two conditions.
 
 
-def add_load_slots(spec: mujoco.MjSpec, robot: Robot) -> mujoco.MjSpec:
+def add_load_slots(spec: mujoco.MjSpec, robot: Robot) -> None:
     """Give the trunk massless boxes, for `show_condition` to place."""
     for slot in range(SLOTS):
         spec.body(robot.trunk).add_geom(
@@ -21,17 +21,16 @@ def add_load_slots(spec: mujoco.MjSpec, robot: Robot) -> mujoco.MjSpec:
             pos=[0, 0, 0.2],
             group=1,
         )
-    return spec
 
 
 def show_condition(model: mujoco.MjModel, condition: Condition, robot: Robot, friction: float) -> None:
     """Change only the looks of a model that has load slots, and whose floor normally has this `friction`."""
     iciness = min(max(1 - (condition.friction or friction) / friction, 0) / 0.85, 1)
     model.geom("floor").rgba = FLOOR_COLOUR + iciness * (ICE - FLOOR_COLOUR)
-    for joint, share in zip(robot.joint_names, condition.joint_shares(robot), strict=True):
+    for joint, fraction in zip(robot.joint_names, condition.torque_fractions(robot), strict=True):
         geoms = (model.geom_bodyid == model.joint(joint).bodyid) & (model.geom_matid >= 0)
         own = model.mat_rgba[model.geom_matid[geoms]]
-        model.geom_rgba[geoms] = own + (1 - share) * (WEAK - own)
+        model.geom_rgba[geoms] = own + (1 - fraction) * (WEAK - own)
     loads = [load for load in condition.loads if load.mass]
     for slot in range(SLOTS):
         geom = model.geom(f"load_{slot}")

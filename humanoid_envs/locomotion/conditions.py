@@ -16,6 +16,7 @@ from humanoid_envs.loading import anchored, load_object
 from humanoid_envs.locomotion.robots import MAX_DELAY
 from humanoid_envs.locomotion.state import select_joints
 from humanoid_envs.robots import Robot
+from humanoid_envs.robots.mjcf import rotation
 
 NORMAL_FRICTION = 1.0  # Of the continual task's floor.
 MAX_LOADS = 8
@@ -47,9 +48,8 @@ class Condition(Config):
 
     name: str = "custom"
     friction: PositiveFloat | None = None  # Of the floor. None leaves it as it is.
-    torque_share: Mapping[
-        str, Share
-    ] = {}  # Pattern or group -> the fraction of its torque limit that it keeps.
+    # Pattern or group -> the fraction of its torque limit that it keeps.
+    torque_share: Mapping[str, Share] = {}
     loads: tuple[Load, ...] = Field(default=(), max_length=MAX_LOADS)
     slope: float = Field(default=0.0, ge=-1, le=1)  # The floor's rise for each metre along x.
     wind: Annotated[tuple[float, float, float], BeforeValidator(_force)] = (0.0, 0.0, 0.0)  # N, on the trunk.
@@ -58,13 +58,13 @@ class Condition(Config):
 
     def __add__(self, other: Condition) -> Condition:
         frictions = {self.friction, other.friction} - {None}
-        shares = {**self.torque_share}
-        for pattern, share in other.torque_share.items():
-            shares[pattern] = shares.get(pattern, 1.0) * share
+        fractions = {**self.torque_share}
+        for pattern, fraction in other.torque_share.items():
+            fractions[pattern] = fractions.get(pattern, 1.0) * fraction
         return Condition(
             name=f"{self.name}+{other.name}",
             friction=min(frictions - {NORMAL_FRICTION} or frictions, default=None),  # type: ignore[type-var]
-            torque_share=shares,
+            torque_share=fractions,
             loads=self.loads + other.loads,
             slope=self.slope + other.slope,
             wind=np.add(self.wind, other.wind).tolist(),
@@ -89,7 +89,7 @@ class Condition(Config):
     @property
     def changed(self) -> bool:
         """Whether anything differs from the normal floor of the continual task."""
-        weakened = any(share < 1 for share in self.torque_share.values())
+        weakened = any(fraction < 1 for fraction in self.torque_share.values())
         others = (self.slope, *self.wind, self.delay, self.function, *(load.mass for load in self.loads))
         return self.friction not in (None, NORMAL_FRICTION) or weakened or any(others)
 
@@ -104,23 +104,23 @@ class Condition(Config):
         ]
         return names or None
 
-    def joint_shares(self, robot: Robot) -> np.ndarray:
+    def torque_fractions(self, robot: Robot) -> np.ndarray:
         """The fraction of its torque limit that each joint keeps."""
-        shares = np.ones(len(robot.joint_names))
-        for pattern, share in self.torque_share.items():
+        fractions = np.ones(len(robot.joint_names))
+        for pattern, fraction in self.torque_share.items():
             joints = select_joints(robot, [pattern] if pattern in robot.joint_names else pattern)
-            shares[joints] *= share
-        return shares
+            fractions[joints] *= fraction
+        return fractions
 
     def blend(self, before: Condition, progress: float, robot: Robot, friction: float) -> Condition:
         """The condition part of the way from `before` (progress 0) to this one, on a floor of this `friction`."""
-        shares = (1 - progress) * before.joint_shares(robot) + progress * self.joint_shares(robot)
+        fractions = (1 - progress) * before.torque_fractions(robot) + progress * self.torque_fractions(robot)
         parts = ((before, 1 - progress), (self, progress))
         mixed = sum((part.friction or friction) * weight for part, weight in parts)
         return Condition.model_construct(
             name=self.name,
             friction=mixed if self.friction or before.friction else None,
-            torque_share=dict(zip(robot.joint_names, shares.tolist(), strict=True)),
+            torque_share=dict(zip(robot.joint_names, fractions.tolist(), strict=True)),
             loads=tuple(
                 load.model_copy(update={"mass": load.mass * weight})
                 for part, weight in parts
@@ -137,8 +137,7 @@ class Condition(Config):
         self, mass: float, centre: np.ndarray, quat: np.ndarray, moments: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
         """Mass, centre, principal axes and principal moments of a trunk and the loads as one rigid body."""
-        axes = np.empty((3, 3))
-        mujoco.mju_quat2Mat(axes.reshape(9), quat)
+        axes = rotation(quat)
         parts = [(mass, centre, axes * moments @ axes.T)]
         for load in self.loads:
             squares = np.square(load.size)

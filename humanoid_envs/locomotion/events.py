@@ -12,12 +12,7 @@ from humanoid_envs.locomotion.world import World
 from humanoid_envs.physics.scene import CONTROL_DT
 from humanoid_envs.stateful import Arrays, prefixed, restore, section
 
-KEEP_THE_MODEL = (
-    "push",
-    "terrain",
-    "start",
-    "command",
-)  # Built-in events after which there is nothing to undo.
+KEEP_THE_MODEL = ("push", "terrain", "start", "command")  # Built-in events that leave nothing to undo.
 
 
 class Events(Table):
@@ -36,9 +31,9 @@ class Events(Table):
         self._change_models = any(name not in KEEP_THE_MODEL or not terms[name].is_ours for name in terms)
 
     def prepare(self) -> None:
-        """Before a step or a reset: take in what a script has written, and follow the schedule."""
+        """Before a step or a reset: commit what a script has written, and follow the schedule."""
         if self.physics.watched or self.physics.inputs:
-            self.physics.take_in()
+            self.physics.commit()
         self.world.follow_schedule()
 
     def reset(self, mask: np.ndarray) -> None:
@@ -51,18 +46,19 @@ class Events(Table):
         for name, call in self.calls.items():
             term = self.terms[name]
             if not measured and (name == "command" or not call.is_ours):  # These may read the state.
-                measured = self._measure(mask)
+                self.robots.sense(mask)
+                measured = True
             if call.has_history:
                 call.reset(mask)
             if term.every:
-                self._wind_up(name, mask)
+                self._restart_timer(name, mask)
             elif term.on == "reset":
                 self._run(name, mask)
                 measured = False
         if afresh and world.apply(mask):
             measured = False
         if not measured:
-            self._measure(mask)
+            self.robots.sense(mask)
 
     def advance(self, active: np.ndarray) -> None:
         """After a control step: run the events of every step, and then those whose time has come."""
@@ -73,7 +69,7 @@ class Events(Table):
             due = active & (timer <= 0)
             if due.any():
                 self._run(name, due)
-                self._wind_up(name, due)
+                self._restart_timer(name, due)
 
     def has_only(self, function: Any) -> bool:
         """Whether this is all that runs between two steps."""
@@ -87,18 +83,14 @@ class Events(Table):
             mask[mask] = self.physics.uniform(mask, 0, 1) < probability
         if call.is_ours:
             call.function(self.physics, mask, **call.params)
-            self.physics.take_in_rows(mask, call.label)
+            self.physics.commit_rows(mask, call.label)
         elif mask.any():
             try:
                 call(self.physics, mask.copy())
             finally:
-                self.physics.take_in(call.label)
+                self.physics.commit(call.label)
 
-    def _measure(self, mask: np.ndarray) -> bool:
-        self.robots.sense(mask)
-        return True
-
-    def _wind_up(self, name: str, mask: np.ndarray) -> None:
+    def _restart_timer(self, name: str, mask: np.ndarray) -> None:
         self.timers[name][mask] = np.rint(self.physics.uniform(mask, *self.terms[name].every) / CONTROL_DT)
 
     def get_state(self) -> Arrays:

@@ -51,7 +51,7 @@ class Physics(Stateful):
         self.robots, self.robot, self.num_envs = robots, robots.robot, robots.num_envs
         self.watched: dict[str, _Watched] = {}
         self.inputs: Arrays = {}
-        self.asked_for: set[str] = set()  # Since the last `take_in`.
+        self.asked_for: set[str] = set()  # Since the last `commit`.
         self._model: Any = None
 
     @property
@@ -120,8 +120,8 @@ class Physics(Stateful):
                 f"physics[{name!r}] takes numbers of shape {live.shape}, got {values!r:.80}."
             ) from None
 
-    def take_in(self, author: str | None = None) -> None:
-        """Check what has been written, and make it count. With no `author`, it was a script, and it stays."""
+    def commit(self, author: str | None = None) -> None:
+        """Check what has been written, and apply it. With no `author`, it was a script, and it stays."""
         self.asked_for.clear()
         for name, live in self.inputs.items():
             if not math.isfinite(live.sum()):
@@ -129,7 +129,7 @@ class Physics(Stateful):
         for name, field in self.watched.items():
             if field.bytes != (field.memory or field.live.tobytes()):
                 edited = field.live != field.seen
-                self._take_in(name, edited.reshape(self.num_envs, -1).any(axis=1), author)
+                self._commit(name, edited.reshape(self.num_envs, -1).any(axis=1), author)
                 if author is None and name not in FORCES:
                     np.copyto(field.base, field.live, where=edited)
 
@@ -143,12 +143,12 @@ class Physics(Stateful):
             np.copyto(live, measured, where=wrong)
             raise error
 
-    def take_in_rows(self, mask: np.ndarray, author: str) -> None:
+    def commit_rows(self, mask: np.ndarray, author: str) -> None:
         """The same, far quicker, for our own events: they ask for each field anew, and keep to their mask."""
         while self.asked_for:
-            self._take_in(self.asked_for.pop(), mask, author)
+            self._commit(self.asked_for.pop(), mask, author)
 
-    def _take_in(self, name: str, mask: np.ndarray, author: str | None) -> None:
+    def _commit(self, name: str, mask: np.ndarray, author: str | None) -> None:
         field = self.watched[name]
         values = field.live[mask]
         lowest = 0 if name in _NOT_NEGATIVE else -_LARGE

@@ -23,7 +23,7 @@ def _within_reach(delay: Bounds) -> Bounds:
     return delay
 
 
-def _either_way(given: Any) -> Any:
+def _plus_or_minus(given: Any) -> Any:
     return (-given, given) if isinstance(given, int | float) else given
 
 
@@ -41,7 +41,7 @@ class RandomisationConfig(Config):
     motor_strength: NonNegativeRange | None = None  # A factor for each motor's torque.
     armature: NonNegativeRange | None = None  # A factor for each joint.
     joint_friction: NonNegativeRange | None = None  # N m added to each joint.
-    encoder_bias: Annotated[Range, BeforeValidator(_either_way)] | None = None  # rad, for each joint.
+    encoder_bias: Annotated[Range, BeforeValidator(_plus_or_minus)] | None = None  # rad, for each joint.
     action_delay: Annotated[NonNegativeRange, AfterValidator(_within_reach)] | None = None  # s
 
     def randomisations(self, physics: Physics) -> dict[str, EventTerm]:

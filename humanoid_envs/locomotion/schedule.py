@@ -43,7 +43,7 @@ class Schedule:
         self.starts = [0, *accumulate(phase.steps for phase in self.phases)]
         self.steps, self._robot, self._friction = self.starts[-1], robot, friction
         for phase in self.phases:
-            phase.condition.joint_shares(robot)  # A wrong joint name shows now, and not hours into a run.
+            phase.condition.torque_fractions(robot)  # A wrong joint name shows now, and not hours into a run.
 
     def at(self, clock: int) -> tuple[Condition, int]:
         """The condition after `clock` transitions, and the clock at which it next changes."""

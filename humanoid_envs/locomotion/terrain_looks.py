@@ -17,9 +17,8 @@ from humanoid_envs.terrain.tiles import ARRAY, SLOPE
 MAX_DRAWN = 100  # Cells along each side. Of a larger array, those round the robot are drawn.
 HORIZON = 5.0  # How far the level ground round a tile is drawn, in widths of the tile.
 POINT = (0.9, 0.25, 0.1, 1.0)
-_AROUND = grid(
-    (9, 9), 0.125, 0.0
-)  # Where a camera takes the ground's height from, so that it moves smoothly.
+# Where a camera takes the ground's height from, so that it moves smoothly.
+_AROUND = grid((9, 9), 0.125, 0.0)
 
 
 def drawn_boxes(ground: Ground, robot: int, position: np.ndarray) -> np.ndarray:
@@ -29,9 +28,8 @@ def drawn_boxes(ground: Ground, robot: int, position: np.ndarray) -> np.ndarray:
     edge, far = tile["half"] + tile["cell"], HORIZON * 2 * tile["half"].max()
     if tile["shape"] == SLOPE:
         boxes = boxes_in(tile, ground.terrain.heights, (-far, -far, far, far), False)
-        boxes[:, 2] -= (
-            2e-4 * (np.arange(len(boxes)) % 3) * (tile["rise"] < 0)
-        )  # Faces in one plane would flicker.
+        # Faces in one plane would flicker.
+        boxes[:, 2] -= 2e-4 * (np.arange(len(boxes)) % 3) * (tile["rise"] < 0)
         return boxes
     boxes = boxes_in(tile, ground.terrain.heights, (*low.tolist(), *high.tolist()), False)
     starts, ends = boxes[:, :2] - boxes[:, 3:5], boxes[:, :2] + boxes[:, 3:5]

@@ -40,11 +40,9 @@ class World(Stateful):
     def hold(self, condition: Any) -> None:
         """Put one condition in place of the schedule. None brings the schedule back."""
         held = None if condition is None else as_condition(condition)
-        schedule, before = (
-            self.own_schedule if held is None else self._parse(held),
-            (self.schedule, self.held),
-        )
-        self.physics.take_in()
+        schedule = self.own_schedule if held is None else self._parse(held)
+        before = self.schedule, self.held
+        self.physics.commit()
         self.schedule, self.held, self.settled = schedule, held, range(0)
         try:
             self.follow_schedule()
@@ -72,28 +70,28 @@ class World(Stateful):
             return
         condition, until = self.schedule.at(clock)
         if condition != self.condition:
-            self._lift()
-            self._name(condition)
+            self._undo()
+            self._set_condition(condition)
             try:
                 self.apply(self._all)
             except InputError:  # Half a condition must not pass for the whole.
-                self._lift()
-                self._name(CONDITIONS["normal"])
+                self._undo()
+                self._set_condition(CONDITIONS["normal"])
                 self.settled = range(0)
                 raise
         self.settled = range(clock, until)
 
-    def _name(self, condition: Condition) -> None:
+    def _set_condition(self, condition: Condition) -> None:
         self.condition, self.names = condition, np.full(len(self._all), condition.name)
         self.outlasts_resets = not condition.functions and not any(condition.wind)
 
-    def _lift(self) -> None:
+    def _undo(self) -> None:
         """Take back what the condition changed, but not what others have written since."""
         for name, under in self._under.items():
             live = self.physics[name]
             np.copyto(live, under, where=live == self._over[name])
         self._under, self._over = {}, {}
-        self.physics.take_in("The schedule")
+        self.physics.commit("The schedule")
 
     def apply(self, mask: np.ndarray) -> bool:
         """Put the condition on robots that do not have it. False if it changes nothing."""
@@ -110,7 +108,7 @@ class World(Stateful):
                     if name not in self._under:
                         self._under[name], self._over[name] = field.live.copy(), field.live.copy()
                     self._under[name][mask], self._over[name][mask] = under, over
-            physics.take_in(f"Condition {condition.name!r}")
+            physics.commit(f"Condition {condition.name!r}")
         return True
 
     def _write(self, condition: Condition, mask: np.ndarray) -> None:
@@ -118,7 +116,7 @@ class World(Stateful):
         if condition.friction is not None:
             physics["geom_friction"][mask, floor_of(physics), 0] = condition.friction
         if condition.torque_share:
-            physics["actuator_forcerange"][mask] *= condition.joint_shares(physics.robot)[:, None]
+            physics["actuator_forcerange"][mask] *= condition.torque_fractions(physics.robot)[:, None]
         if any(load.mass for load in condition.loads):
             bodies = np.column_stack([physics[name][mask, trunk] for name in _BODY_FIELDS])
             kinds, kind_of = np.unique(bodies, axis=0, return_inverse=True)
@@ -166,7 +164,7 @@ class World(Stateful):
             )
         self.schedule = schedule or Schedule(world["schedule"], self.physics.robot, self._friction)
         self.settled = range(*world.get("settled", [0]))
-        self._name(
+        self._set_condition(
             self.schedule.at(self.settled.start)[0] if self.settled else as_condition(world["condition"])
         )
         for_ever = self.schedule.steps == FOR_EVER and world["schedule"] != self.own_schedule.as_json()

@@ -12,9 +12,8 @@ SUBSTEPS = 4
 CONTROL_DT = TIMESTEP * SUBSTEPS
 
 FLOOR, OBSTACLE, SELF = 1, 2, 4  # Collision bits.
-PARTS = (
-    2**31 - 8
-)  # The other bits. On terrain each geom has one, so that a box is tested only against those near it.
+# The other bits. On terrain each geom has one, so that a box is tested only against those near it.
+PARTS = 2**31 - 8
 PARKED = -1000.0  # m; the height of geoms that are not in use.
 EDGE = 0.85  # Of a sole's radius. Its edges are a little thinner, so that on level ground it stands on its spheres.
 FOOT_FORCE, FOOT_POS, FOOT_VEL, SOLE_POS = 0, 6, 12, 18  # Offsets in `sensordata`. The touches come next.
@@ -30,9 +29,7 @@ class Scene:
     friction: float
     collisions: str = "feet"  # And the trunk touch the floor; "floor": every link; "self": each other too.
     obstacles: int = 0  # Boxes, solid to the whole body, for the task to place.
-    terrain: bool = (
-        False  # The obstacles are the ground instead. The shins and the soles' edges touch it too.
-    )
+    terrain: bool = False  # The obstacles are the ground instead. Shins and the soles' edges touch it too.
 
     def spec(self, looks: bool = False) -> mujoco.MjSpec:
         """The scene, uncompiled. Geoms that are only drawn cost time, so they are kept only for `looks`."""

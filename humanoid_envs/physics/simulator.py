@@ -49,9 +49,17 @@ def _chosen(mask: np.ndarray) -> tuple[np.ndarray | None, Any]:
     return (None, slice(None)) if len(rows) == len(mask) else (rows.astype(np.int32), rows)
 
 
+def _is_structural(field: str) -> bool:
+    """Whether the env relies on a model field's staying as it was compiled."""
+    is_index = field.endswith(("adr", "num", "id", "type")) and field not in ("geom_contype", "geom_fluid")
+    return (
+        is_index or field == "opt.timestep" or field.startswith(("sensor_", "name", "M_", "D_", "B_", "map"))
+    )
+
+
 def available_cores() -> int:
     """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class Simulator(Stateful):
@@ -131,15 +139,7 @@ class Simulator(Stateful):
                 raise InputError(
                     f'{error} Valid: fields of MjModel, "opt.NAME", {", ".join([*INPUTS, *also_valid])}.'
                 )
-            structural = name.endswith(("adr", "num", "id", "type")) and name not in (
-                "geom_contype",
-                "geom_fluid",
-            )
-            if (
-                structural
-                or name == "opt.timestep"
-                or name.startswith(("sensor_", "name", "M_", "D_", "B_", "map"))
-            ):
+            if _is_structural(name):
                 raise InputError(f"{name!r} is part of the env's structure. Read it from `physics.model`.")
             self.changes[name] = self._batch.expand(name)
         return self.changes[name]

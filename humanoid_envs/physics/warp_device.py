@@ -45,9 +45,7 @@ def buffer_sizes(model: mujoco.MjModel) -> dict[str, int]:
     kinds = model.geom_type[model.geom_contype > 0].tolist()
     points = {mujoco.mjtGeom.mjGEOM_SPHERE.value: 1, mujoco.mjtGeom.mjGEOM_CAPSULE.value: 2}
     contacts = sum(points.get(kind, 4) for kind in kinds)
-    contacts += 2 * int(
-        np.count_nonzero(model.geom_contype & model.geom_conaffinity)
-    )  # And touch another link.
+    contacts += 2 * int(np.count_nonzero(model.geom_contype & model.geom_conaffinity))  # With other links.
     return {"nconmax": contacts, "njmax": 4 * contacts + model.njnt + model.nv}
 
 

@@ -26,10 +26,8 @@ def evaluating(module: Any) -> Iterator[None]:
     """A torch module in `eval()` mode, with no gradients and in full precision. All is put back afterwards."""
     torch = sys.modules["torch"]
     modes = [(part, part.training) for part in module.modules()]
-    backends = [
-        torch.backends.mkldnn.matmul,
-        torch.backends.cuda.matmul,
-    ]  # Training may allow bfloat16 or TF32.
+    # Training may allow bfloat16 or TF32.
+    backends = [torch.backends.mkldnn.matmul, torch.backends.cuda.matmul]
     precisions = [backend.fp32_precision for backend in backends]
     try:
         module.eval()

@@ -143,10 +143,10 @@ class OnnxPolicy(Stateful):
             )
         return _Memory(output, axis, shape, _DTYPES[node.type])
 
-    def _state_of(self, count: int) -> dict[str, np.ndarray]:
-        if any(len(state) != count for state in self._state.values()):
+    def _state_of(self, num_envs: int) -> dict[str, np.ndarray]:
+        if any(len(state) != num_envs for state in self._state.values()):
             raise InputError(f"{self.path}: has state for another number of robots. Call reset() first.")
-        return self._state or self._zeros(count)
+        return self._state or self._zeros(num_envs)
 
     def _zeros(self, num_envs: int) -> Arrays:
         return {
@@ -167,16 +167,16 @@ class OnnxPolicy(Stateful):
 
     def _run_in_pieces(self, feed: dict[str, np.ndarray]) -> list[np.ndarray]:
         """For graphs that were exported with a fixed batch size, or with no batch axis."""
-        count, piece = len(next(iter(feed.values()))), int(np.prod(self._batch_axis))
+        num_envs, piece = len(next(iter(feed.values()))), int(np.prod(self._batch_axis))
         pieces = []
-        for start in range(0, count, piece):
+        for start in range(0, num_envs, piece):
             filled = {
                 name: np.resize(part[start : start + piece], (*self._batch_axis, *part.shape[1:]))
                 for name, part in feed.items()
             }
             action, *state = self._run(filled)
             pieces.append([np.reshape(action, (piece, -1)), *state])
-        return [np.concatenate(column)[:count] for column in zip(*pieces, strict=True)]
+        return [np.concatenate(column)[:num_envs] for column in zip(*pieces, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxPolicy, (self.path, self._files), {"_state": self.get_state(), "run": self.run}

@@ -143,15 +143,12 @@ def find_groups(skeleton: Skeleton, legs: list[Leg], leg_length: float) -> list[
         z = skeleton.anchors[:, 2]
         for joint in leg.joints:
             low = z[joint] < z[leg.joints].max() - 0.7 * leg_length if leg.knee is None else joint > leg.knee
-            groups[joint] = (
-                "knee"
-                if joint == leg.knee
-                else "ankle"
-                if low
-                else "hip_pitch"
-                if joint == leg.hip
-                else "hip"
-            )
+            if joint == leg.knee:
+                groups[joint] = "knee"
+            elif low:
+                groups[joint] = "ankle"
+            else:
+                groups[joint] = "hip_pitch" if joint == leg.hip else "hip"
     return groups
 
 

@@ -107,12 +107,8 @@ class Skeleton:
         else:
             pose = np.array([0, 0, pose[0][2]]), np.array(IDENTITY)
         bodies = np.flatnonzero((model.body_weldid == link) & (model.body_mass > 0)).tolist()
-        frames = [
-            in_link(model, self.links, self.base_pose, body, (model.body_ipos[body], model.body_iquat[body]))[
-                1
-            ]
-            for body in bodies
-        ]
+        own = {body: (model.body_ipos[body], model.body_iquat[body]) for body in bodies}
+        frames = [in_link(model, self.links, self.base_pose, body, own[body])[1] for body in bodies]
         (ipos, iquat), inertia = _fuse(model.body_mass[bodies], model.body_inertia[bodies], frames)
         return Link(
             name=self.link_names[link],

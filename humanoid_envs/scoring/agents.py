@@ -73,9 +73,9 @@ def names_policy_file(agent: Any) -> bool:
 def is_factory(agent: Any) -> bool:
     """Whether it takes `(observation_space, action_space, seed)`, and not just an observation."""
 
-    def takes(count: int) -> bool:
+    def takes(arguments: int) -> bool:
         try:
-            signature(agent).bind(*[None] * count)
+            signature(agent).bind(*[None] * arguments)
         except TypeError, ValueError:
             return False
         return True

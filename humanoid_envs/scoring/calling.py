@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from humanoid_envs.adapters.shared import as_action, map_obs
+from humanoid_envs.adapters.shared import TaskAdapter, as_action, map_obs
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies.modules import NOT_ALONE, as_policy
 
@@ -17,6 +17,17 @@ def either_way(policy: Any, action_shape: tuple[int, ...]) -> Any:
     """
     policy = as_policy(policy)
     return policy if hasattr(policy, "reset") else _EitherWay(policy, action_shape)
+
+
+def batch_policy(policy: Any, env: TaskAdapter) -> Callable[[Any], np.ndarray]:
+    """A policy, reset for new episodes, as a function from the env's observations to its checked actions."""
+    if not callable(policy):
+        raise InputError(f"This track needs a policy, called as policy(obs); got {type(policy).__name__}.")
+    num_envs, shape = env.task.robots.num_envs, env.task.action_space.shape
+    policy = either_way(policy, shape)
+    if hasattr(policy, "reset"):
+        policy.reset(np.ones(num_envs, bool))
+    return lambda obs: as_action(policy(obs), (num_envs, *shape))
 
 
 def _alone(action: Any) -> Any:

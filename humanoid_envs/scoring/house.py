@@ -46,12 +46,12 @@ def score(
         progress(done + ended, episodes)
 
     for index, tier in enumerate(TIERS):
-        if count := len(range(index, episodes, len(TIERS))):
+        if num_envs := len(range(index, episodes, len(TIERS))):
             houses: dict[str, Any] = {"tier": tier, "split": "test"}
-            env = HumanoidVectorEnv(env_id, count, num_threads, **houses | options)
-            crew = Crew(agent, env, seed)
-            by_tier[tier] = run_episodes(env, crew, evaluation_seed(seed, tier), report)
-            done, uses_map = done + count, uses_map or crew.uses_map
+            env = HumanoidVectorEnv(env_id, num_envs, num_threads, **houses | options)
+            batched = BatchedAgent(agent, env, seed)
+            by_tier[tier] = run_episodes(env, batched, evaluation_seed(seed, tier), report)
+            done, uses_map = done + num_envs, uses_map or batched.uses_map
     result = {
         "track": "house",
         "env_id": env_id,
@@ -81,7 +81,7 @@ def choose_env(
     return env_id, options_for(agent, env_id, env_options) | ({} if walker is None else {"walker": walker})
 
 
-class Crew:
+class BatchedAgent:
     """An agent at work on all the robots of an env: one Navigator each, or one Policy for the batch."""
 
     def __init__(self, agent: Any, env: TaskAdapter, seed: int) -> None:
@@ -117,14 +117,14 @@ class Crew:
 
 
 def run_episodes(
-    env: HumanoidVectorEnv, crew: Crew, seed: int, progress: Progress = no_progress
+    env: HumanoidVectorEnv, batched: BatchedAgent, seed: int, progress: Progress = no_progress
 ) -> dict[str, np.ndarray]:
     """One episode for each robot of the env, and the measures of each."""
     obs, _ = env.reset(seed=seed)
-    crew.begin()
+    batched.begin()
     active = np.ones(env.num_envs, bool)
     while active.any():
-        step = env.task.step(crew(obs, active), active)
+        step = env.task.step(batched(obs, active), active)
         obs, active = step.obs, active & ~step.terminated & ~step.truncated
         progress(env.num_envs - int(active.sum()), env.num_envs)
     return measure(env.task.info())
@@ -134,17 +134,17 @@ def measure(info: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """`MEASURES` of episodes that have ended, from their last `info`."""
     outcome, shortest = np.asarray(info["outcome"]), np.asarray(info["shortest_path"])
     success = outcome == "success"
-    pace = _share(shortest / PAR_SPEED, info["seconds"] - STILL_SECONDS)
+    pace = _efficiency(shortest / PAR_SPEED, info["seconds"] - STILL_SECONDS)
     return {
         "score": 100 * success * pace * COLLISION_FACTOR ** info["collisions"],
         "success_rate": success,
-        "spl": success * _share(shortest, info["path_length"]),
+        "spl": success * _efficiency(shortest, info["path_length"]),
         "collisions": np.asarray(info["collisions"]),
         "fall_rate": outcome == "fell",
         "timeout_rate": outcome == "timeout",
     }
 
 
-def _share(best: np.ndarray, taken: np.ndarray) -> np.ndarray:
+def _efficiency(best: np.ndarray, taken: np.ndarray) -> np.ndarray:
     """best / max(taken, best). A robot that starts in its goal has nothing to lose."""
     return np.divide(best, np.maximum(taken, best), out=np.ones(np.shape(best)), where=best > 0)

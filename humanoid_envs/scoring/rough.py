@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from humanoid_envs.adapters.shared import as_action
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.registry import with_options
 from humanoid_envs.robots import load_robot
 from humanoid_envs.scoring.agents import Progress, loaded, make_agent, no_progress
-from humanoid_envs.scoring.calling import either_way
+from humanoid_envs.scoring.calling import batch_policy
 from humanoid_envs.scoring.setting import ROUGH, options_for, ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.terrain.tiles import MIX
@@ -48,31 +47,23 @@ def score(
         ENV_ID, episodes * len(cells), num_threads, **with_options({"commands": commands}, options)
     )
     policy = make_agent(agent, env, seed)
-    if not callable(policy):
-        raise InputError(
-            f"The rough track needs a policy, called as policy(obs); got {type(policy).__name__}."
-        )
-    policy = either_way(policy, env.task.action_space.shape)
-
     names, levels = zip(*cells * episodes, strict=True)
     obs, _ = env.reset(seed=evaluation_seed(seed), options={"terrain": names, "level": levels})
     going, fell, steps = np.ones(env.num_envs, bool), np.zeros(env.num_envs, bool), round(seconds / env.dt)
-    crossed = env.task.info()["crossed"]
-    if hasattr(policy, "reset"):
-        policy.reset(going.copy())
+    act, crossed = batch_policy(policy, env), env.task.info()["crossed"]  # That array is live.
     for index in range(steps):
-        step = env.task.step(as_action(policy(obs), (env.num_envs, *env.task.action_space.shape)), going)
-        obs, fell, going = (
-            step.obs,
-            fell | step.terminated,
-            going & ~(step.terminated | step.truncated | crossed),
-        )
+        step = env.task.step(act(obs), going)
+        obs, fell = step.obs, fell | step.terminated
+        going = going & ~(step.terminated | step.truncated | crossed)
         progress(index + 1, steps)
         if not going.any():
             break
     success = 100 * crossed.reshape(episodes, len(MIX), len(LEVELS)).mean(axis=0)
     return {
-        **{"track": "rough", "env_id": ENV_ID, "episodes": episodes, "seed": seed},
+        "track": "rough",
+        "env_id": ENV_ID,
+        "episodes": episodes,
+        "seed": seed,
         "score": float(success.mean()),
         "fall_rate": float(fell.mean()),
         "success": {

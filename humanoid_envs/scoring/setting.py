@@ -90,10 +90,8 @@ def why_unranked(agent: Any, env: TaskAdapter, changes: Mapping[str, Any] | None
     built_in = BUILT_IN | body(command_scale(env))
     for table in (part.observations for part in (env.task, walker) if part):
         for name in table.layout:
-            term, usual = (
-                table.terms[name],
-                built_in[name].noise if name in built_in and env.task.NOISY else 0,
-            )
+            term = table.terms[name]
+            usual = built_in[name].noise if name in built_in and env.task.NOISY else 0
             is_stated = name == "height_scan"  # A policy chooses its scanner, and its file says which.
             if name in FEET or not is_built_in(name, term) or (term.noise != usual and not is_stated):
                 return f"the track does not give this observation: {name}"

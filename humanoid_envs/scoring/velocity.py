@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from humanoid_envs.adapters.shared import as_action
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
-from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.gait import GaitMeter
 from humanoid_envs.robots import Robot
 from humanoid_envs.scoring.agents import Progress, loaded, make_agent, no_progress
-from humanoid_envs.scoring.calling import either_way
+from humanoid_envs.scoring.calling import batch_policy
 from humanoid_envs.scoring.setting import ANY_ROBOT, command_scale, options_for, ranking, why_unranked
 from humanoid_envs.seeds import evaluation_seed
 from humanoid_envs.tasks.walk import unit_factors
@@ -101,10 +99,10 @@ def pooled(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """The measures that decide walking, over all the episodes of several results."""
     measures = {}
     for key in (*WALKING_AT_MOST, *WALKING_AT_LEAST):
-        count = {"fall_rate": "episodes", "swing_time": "swings"}.get(key, "gait_steps")
-        total = sum(result[count] for result in results)
+        weight = {"fall_rate": "episodes", "swing_time": "swings"}.get(key, "gait_steps")
+        total = sum(result[weight] for result in results)
         measures[key] = (
-            sum((result[key] or 0) * result[count] for result in results) / total if total else None
+            sum((result[key] or 0) * result[weight] for result in results) / total if total else None
         )
     return measures
 
@@ -138,23 +136,17 @@ def play_episodes(
     withheld: Container[str] = (),
 ) -> Episodes:
     """The policy gets zeros for the observation terms that are `withheld`."""
-    if not callable(policy):
-        raise InputError(
-            f"The velocity track needs a policy, called as policy(obs); got {type(policy).__name__}."
-        )
-    policy = either_way(policy, env.task.action_space.shape)
     obs, _ = env.reset(seed=seed)
+    act = batch_policy(policy, env)
     state, alive = env.state, np.ones(env.num_envs, bool)
     gait, layout = GaitMeter(state), env.task.layout
     frame = np.repeat([name in withheld for name in layout], list(layout.values()))
     zeroed = np.flatnonzero(np.resize(frame, obs.shape[1]))
-    if hasattr(policy, "reset"):
-        policy.reset(alive.copy())
     scale = command_scale(env)
     up, tracking, reward = alive, *np.zeros((2, env.num_envs))
     for index in range(STEPS):
         obs[:, zeroed] = 0
-        step = env.task.step(as_action(policy(obs), (env.num_envs, *env.task.action_space.shape)), alive)
+        step = env.task.step(act(obs), alive)
         obs, up, alive = step.obs, up & ~step.terminated, alive & ~step.terminated & ~step.truncated
         reward += step.reward
         tracking += alive * tracking_score(state.velocity_error, state.turn_error, scale) * (100 / STEPS)

@@ -94,7 +94,7 @@ class Task(Stateful, ABC):
     observation_space: gym.Space
     action_space: gym.spaces.Box
     _snapshot: Snapshot | None = None
-    _dressed = False  # Whether the snapshot can show a condition.
+    _shows_conditions = False  # Whether the snapshot has the geoms for that.
 
     @abstractmethod
     def __init__(self, config: Any, num_envs: int, threads: int) -> None: ...
@@ -194,12 +194,15 @@ class Task(Stateful, ABC):
 
     def snapshot(self, robot: int = 0) -> Snapshot:
         """One robot's model and data as they are now. The next call overwrites them."""
-        self.physics.take_in()
-        simulator, dressed = self.robots.simulator, self.config.schedule is not None or self.world.held
-        if self._snapshot is None or (dressed and not self._dressed):
-            spec, self._dressed = display_spec(simulator.scene, self.config.skin), bool(dressed)
-            self._snapshot = self.new_snapshot(add_load_slots(spec, self.robots.robot) if dressed else spec)
-        if self._dressed:
+        self.physics.commit()
+        simulator = self.robots.simulator
+        has_conditions = self.config.schedule is not None or self.world.held is not None
+        if self._snapshot is None or (has_conditions and not self._shows_conditions):
+            spec = display_spec(simulator.scene, self.config.skin)
+            if has_conditions:
+                add_load_slots(spec, self.robots.robot)
+            self._snapshot, self._shows_conditions = self.new_snapshot(spec), has_conditions
+        if self._shows_conditions:
             show_condition(
                 self._snapshot.model, self.world.condition, self.robots.robot, simulator.scene.friction
             )
@@ -220,7 +223,7 @@ class Task(Stateful, ABC):
             memory.check()
 
     def get_state(self) -> Arrays:
-        self.physics.take_in()
+        self.physics.commit()
         return super().get_state() | prefixed("world", self.world.get_state())
 
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ TILE = np.dtype(
 
 
 class Kind(NamedTuple):
-    """A terrain for the H1, with Isaac Lab's figures."""
+    """A terrain for the H1, with Isaac Lab's dimensions."""
 
     shape: int
     share: float
@@ -55,7 +55,7 @@ MIX = {name: kind.share for name, kind in TERRAINS.items() if kind.share}
 class Terrain:
     """The terrains of one env: `names`, and their `shares` of the episodes. Ours are `size` times the H1's."""
 
-    def __init__(self, given: Any, cell_size: float | None, size: float = 1.0) -> None:
+    def __init__(self, given: Any, cell_size: float | None, size: float) -> None:
         self.heights, self.is_array = np.zeros((1, 1)), _is_array(given)
         if self.is_array:
             self.heights, mix = _heights(given), {"array": 1.0}
@@ -104,7 +104,7 @@ def _mix(given: Any) -> dict[str, float]:
     for name, share in given.items():
         if name not in TERRAINS:
             raise unknown("terrain", name, TERRAINS)
-        if not isinstance(share, Real | Integral) or not 0 <= float(share) < 1e300:
+        if not isinstance(share, Real) or not 0 <= float(share) < 1e300:
             raise InputError(f"The share of terrain {name!r} must be a number from 0 up, got {share!r:.80}.")
     if not any(given.values()):
         raise InputError("terrain needs at least one name with a share above 0.")

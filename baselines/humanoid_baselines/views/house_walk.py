@@ -11,7 +11,7 @@ from humanoid_agents.navigation import Plan
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.rendering.camera import Camera, Mark
 from humanoid_envs.rendering.video import INK, caption
-from humanoid_envs.scoring.house import Crew, measure
+from humanoid_envs.scoring.house import BatchedAgent, measure
 
 FPS = 10
 ROUTE, TRACK, GOAL = (0.12, 0.39, 0.78, 1.0), (0.79, 0.16, 0.24, 1.0), (0.1, 0.6, 0.25, 1.0)
@@ -24,9 +24,9 @@ class HouseWalk:
     def __init__(
         self, env: HumanoidEnv, agent: Any, seed: int = 0, options: Mapping[str, Any] | None = None
     ) -> None:
-        self.env, self._crew = env, Crew(agent, env, seed)
+        self.env, self._batched = env, BatchedAgent(agent, env, seed)
         self._obs, self.info = env.reset(seed=seed, options=dict(options or {}))
-        self._crew.begin()
+        self._batched.begin()
         self.track = [self.pose]
         """x, y and yaw at the start and after each step."""
         self.first_plan: Plan | None = None
@@ -39,13 +39,13 @@ class HouseWalk:
     @property
     def plan(self) -> Plan | None:
         """What the agent follows now, if it plans as the reference navigator does."""
-        plan = getattr(self._crew.agents[0], "plan", None)
+        plan = getattr(self._batched.agents[0], "plan", None)
         return plan if isinstance(plan, Plan) else None
 
     def __iter__(self) -> Iterator[float]:
         """Yields the seconds passed, until the episode has ended."""
         while self.info["outcome"] is None:
-            action = self._crew({key: part[None] for key, part in self._obs.items()}, np.ones(1, bool))
+            action = self._batched({key: part[None] for key, part in self._obs.items()}, np.ones(1, bool))
             self._obs, _, _, _, self.info = self.env.step(action[0])
             self.track.append(self.pose)
             self.first_plan = self.first_plan or self.plan

@@ -86,9 +86,9 @@ class ByKey:
 
 @kernel
 def _locate(state: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    count = len(state)
-    poses, goal = np.empty((count, 3)), np.empty((count, 2), np.float32)
-    pose, velocity = np.empty((count, 4), np.float32), np.empty((count, 3), np.float32)
+    num_envs = len(state)
+    poses, goal = np.empty((num_envs, 3)), np.empty((num_envs, 2), np.float32)
+    pose, velocity = np.empty((num_envs, 4), np.float32), np.empty((num_envs, 3), np.float32)
     for i, robot in enumerate(state):
         x, y, yaw = robot["base_pos"][0], robot["base_pos"][1], robot["yaw"]
         cos, sin, dx, dy = math.cos(yaw), math.sin(yaw), points[i, 0] - x, points[i, 1] - y

@@ -1,7 +1,7 @@
 """Making a house solid: a small pool of box geoms holds the walls and furniture near each robot.
 
-The boxes keep the house's order, and so do their contacts. The motion is therefore that in the whole
-house, bit for bit, whatever the size of the pool and whenever it was filled.
+The boxes keep the house's order, and so do their contacts. The motion is therefore bit-identical to that
+in the whole house, whatever the size of the pool and whenever it was filled.
 """
 
 from dataclasses import replace

@@ -27,7 +27,7 @@ from humanoid_envs.tasks.house.walker import Walker, load_walker
 from humanoid_envs.tasks.task import Step, Tables, Task, TaskConfig, box
 from humanoid_envs.tasks.velocity import TERMINATIONS, VelocityTask
 
-# h1-smooth before its last stage. It is part of the task: another would change every score.
+# It is part of the task: another walker would change every score.
 WALKER = Path(__file__).with_name("walker.onnx")
 WALKER_STEPS = 5  # Control steps for each action of H1House-v0.
 
@@ -164,7 +164,7 @@ class _InHouse(Task):
         self.referee.start_clock(mask)
 
     def snapshot(self, robot: int = 0) -> Snapshot:
-        self.physics.take_in()
+        self.physics.commit()
         if self._snapshot is None:
             self._snapshot = HouseSnapshot(self.robots.simulator.scene, self.episodes, self.config.skin)
         self._snapshot.update(self.robots.simulator, robot)
@@ -225,7 +225,7 @@ class HouseTask(_InHouse):
         return super().mirrors() | {"action": Mirror(np.arange(2), np.array([1, -1], np.float32))}
 
     def memories(self) -> list[Memory]:
-        return super().memories() + [each for each in [self.walker.memory] if each]
+        return super().memories() + ([self.walker.memory] if self.walker.memory else [])
 
     def loaded_options(self) -> dict[str, Any]:
         return super().loaded_options() | {"walker": self.walker.policy}

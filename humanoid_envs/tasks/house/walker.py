@@ -50,9 +50,8 @@ class Walker(Stateful):
         if isinstance(policy, OnnxPolicy):
             policy.check_fits({"env_id": "a walker for H1House-v0", **self.observations.describe()})
             policy.reset()
-            self._act(
-                self.observations.frames
-            )  # A file without metadata shows its sizes only when it is run.
+            # A file without metadata shows its sizes only when it is run.
+            self._act(self.observations.frames)
 
     def reset(self, mask: np.ndarray) -> None:
         """Tell a policy that keeps state which robots begin a new episode."""

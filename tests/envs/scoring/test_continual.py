@@ -97,7 +97,7 @@ def test_ranked_schedule_keeps_its_rules(seed):
     assert names[1::2] == ["normal"] * 6
     assert sorted(names[0:6:2]) == sorted(names[6::2]) == ["backpack", "ice", "injured_leg"]
     assert 0.11 <= changes["ice"].friction <= 0.15 and 10 <= changes["backpack"].loads[0].mass <= 18
-    assert 0.14 <= np.sort(changes["injured_leg"].joint_shares(G1))[5] <= 0.2
+    assert 0.14 <= np.sort(changes["injured_leg"].torque_fractions(G1))[5] <= 0.2
     assert phases == ranked_schedule(seed) != ranked_schedule(seed + 1)
 
 

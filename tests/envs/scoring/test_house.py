@@ -8,7 +8,7 @@ import pytest
 
 from humanoid_agents.navigation import Navigator
 from humanoid_envs import InputError, evaluate, load_policy
-from humanoid_envs.scoring.house import Crew, measure
+from humanoid_envs.scoring.house import BatchedAgent, measure
 
 
 def limp(obs):
@@ -66,12 +66,12 @@ def test_each_navigator_has_one_robot_in_a_test_house():
 
 def test_navigators_in_one_house_share_one_copy_of_its_map():
     envs = gym.make_vec("H1House-v0", 3, house="three_rooms").unwrapped
-    crew = Crew("navigator", envs, 0)
+    batched = BatchedAgent("navigator", envs, 0)
     obs, _ = envs.reset(seed=0, options={"goal_room": "bedroom"})
-    crew.begin()
-    crew(obs, np.ones(3, bool))
-    assert len({(id(each._floor), id(each._cost), id(each.plan.depth)) for each in crew.agents}) == 1
-    assert not np.shares_memory(crew.agents[0]._floor.house.boxes, envs.house.boxes)
+    batched.begin()
+    batched(obs, np.ones(3, bool))
+    assert len({(id(each._floor), id(each._cost), id(each.plan.depth)) for each in batched.agents}) == 1
+    assert not np.shares_memory(batched.agents[0]._floor.house.boxes, envs.house.boxes)
 
 
 def test_policy_can_bring_joint_control():
