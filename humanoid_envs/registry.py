@@ -18,6 +18,7 @@ class Entry(NamedTuple):
     max_episode_steps: int | None
     summary: str = ""
     options: Mapping[str, Any] = {}
+    origin: str | None = None  # For a user's id, the built-in one that it comes from, if any.
 
     def load(self) -> Any:
         return load_object(self.task) if isinstance(self.task, str) else self.task
@@ -83,10 +84,12 @@ def register(env_id: str, base: Any, **options: Any) -> None:
     if not isinstance(base, str) and not (isinstance(base, type) and issubclass(base, Task)):
         raise InputError(f"The base of {env_id} is an env id or a subclass of Task, got {base!r:.80}.")
     entry = find(base) if isinstance(base, str) else Entry(base, 1000)
-    if not isinstance(base, str) and (parent := entry.built_in_id()):
-        entry = Entry(base, TASKS[parent].max_episode_steps)
+    origin = origin_of(base) if isinstance(base, str) else entry.built_in_id()
+    if origin and not isinstance(base, str):
+        entry = Entry(base, TASKS[origin].max_episode_steps)
     limit = options.pop("max_episode_steps", entry.max_episode_steps)
-    entry = Entry(entry.task, None if limit == -1 else limit, options=with_options(entry.options, options))
+    options = with_options(entry.options, options)
+    entry = Entry(entry.task, None if limit == -1 else limit, options=options, origin=origin)
     entry.load().CONFIG.parse(entry.options, env_id)
     gym.registry.pop(env_id, None)  # A file that registers an id may be run twice.
     try:
@@ -105,6 +108,12 @@ def find(env_id: str) -> Entry:
     if name not in entries:
         raise unknown("env", env_id, entries)
     return entries[name]
+
+
+def origin_of(env_id: str) -> str | None:
+    """The built-in id that this one is, or was registered from."""
+    name = env_id.removeprefix("humanoid_envs:")
+    return name if name in TASKS else find(env_id).origin
 
 
 def with_options(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 import json
 from pathlib import Path
 
+import humanoid_envs
 from humanoid_baselines.training import run
 from humanoid_baselines.training.recipe import load_recipe
-from humanoid_baselines.training.rounds import raised_weights, trial
+from humanoid_baselines.training.rounds import Trial, trial
 from humanoid_baselines.training.run_folder import read_rows
 from humanoid_baselines.training.trainers import make_trainer
 from humanoid_envs.archive import read_arrays
@@ -32,7 +33,7 @@ def test_a_policy_that_falls_gets_every_round_and_is_said_not_to_walk(humanoid):
 
 
 def test_a_run_ends_with_the_round_that_walks_and_goes_on_if_given_steps(humanoid, monkeypatch):
-    monkeypatch.setattr(run, "trial", lambda trainer, *_: ([] if trainer.steps == 48 else ["tilt_deg"], {}))
+    monkeypatch.setattr(run, "trial", lambda trainer, *_: Trial(["tilt_deg"] * (trainer.steps != 48), {}, []))
     humanoid(*TINY, "--rounds", 32, 16, "--steps", 160)
     humanoid(*TINY, "--resume")
     assert (record()["finished"], record()["steps"], record()["walking"]) == (True, 48, True)
@@ -46,16 +47,19 @@ def test_a_failed_limit_doubles_its_terms_weight_up_to_four_times_across_a_resum
             "envs.task.rewards.weights"
         ]
 
-    monkeypatch.setattr(run, "trial", lambda *_: (["tilt_deg", "swing_time"], {}))
+    monkeypatch.setattr(run, "trial", lambda *_: Trial(["tilt_deg"], {}, ["flat_orientation_l2", "absent"]))
     humanoid(*TINY, "--rounds", 16, 16, "--steps", 16)
     doubled = weights()
     humanoid(*TINY, "--resume", "--rounds", 16, 16, "--steps", 64)
     assert [(a, b) for a, b in zip(doubled, weights(), strict=True) if a != b] == [(-48, -96)]
 
 
-def test_h1_robust_is_tried_on_its_own_track_and_keeps_its_weights(tmp_path):
-    recipe = load_recipe("h1-robust", {"num_envs": 4, "threads": 1})
-    trainer, envs = make_trainer(recipe)
-    failed, measures = trial(trainer, recipe, envs.describe(), tmp_path)
-    assert failed and measures["trial/fall_rate"] == 1
-    assert raised_weights(failed, envs.reward_weights, envs.reward_weights) == {}
+def test_an_id_is_tried_on_the_track_that_it_comes_from_and_only_a_walk_raises_weights(tmp_path):
+    humanoid_envs.register("HeavyRobust-v0", "H1Robust-v0", trunk_mass=(0, 8))
+    raised = {}
+    for name, env_id in (("h1-robust", "HeavyRobust-v0"), ("walk", "HumanoidWalk-v0")):
+        recipe = load_recipe(name, {"env_id": env_id, "num_envs": 4, "threads": 1})
+        trainer, envs = make_trainer(recipe)
+        failed, metrics, raised[name] = trial(trainer, recipe, envs.describe(), tmp_path)
+        assert "fall_rate" in failed and metrics["trial/fall_rate"] == 1
+    assert raised["h1-robust"] == [] and "termination_penalty" in raised["walk"]

@@ -27,7 +27,7 @@ from humanoid_baselines.training.recipe import (
 from humanoid_baselines.training.run import train
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs.errors import InputError
-from humanoid_envs.registry import find
+from humanoid_envs.registry import origin_of
 
 
 def run(parser: Parser, words: list[str]) -> int:
@@ -123,14 +123,12 @@ def _train(
 def _track_of(env_id: str) -> str:
     from humanoid_envs.scoring.setting import ROUGH, WALKING_TRACKS
 
-    name = registered(env_id)
+    name, tracks = registered(env_id), WALKING_TRACKS | {ROUGH: "rough"}
     with suppress(InputError):
-        if find(name).built_in_id() == ROUGH:
-            return "rough"
-        if track := WALKING_TRACKS.get(name) or WALKING_TRACKS.get(str(find(name).built_in_id())):
+        if track := tracks.get(str(origin_of(name))):
             return track
     raise InputError(
-        f"--score is for {', '.join(WALKING_TRACKS)}, {ROUGH} and ids that are registered from them. "
+        f"--score is for {', '.join(tracks)} and ids that are registered from them. "
         "Use `humanoid evaluate` for others."
     )
 

@@ -4,14 +4,14 @@ import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from humanoid_baselines.training.recipe import Recipe
 from humanoid_baselines.training.trainers import Trainer
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.errors import InputError
 from humanoid_envs.policies import POLICY_FILE, OnnxPolicy
-from humanoid_envs.registry import with_options
+from humanoid_envs.registry import origin_of, with_options
 from humanoid_envs.scoring import robust
 from humanoid_envs.scoring.setting import WALKING_TRACKS, options_for
 from humanoid_envs.scoring.velocity import (
@@ -45,36 +45,38 @@ def check_can_be_tried(recipe: Recipe, description: Mapping[str, Any]) -> None:
         )
 
 
-def trial(
-    trainer: Trainer, recipe: Recipe, description: Mapping[str, Any], run: Path
-) -> tuple[list[str], dict[str, float]]:
-    """The track's limits that the policy does not keep well within, in episodes that no score uses; and its measures."""
+class Trial(NamedTuple):
+    """How a policy did in episodes that no score uses."""
+
+    failed: list[str]  # The track's limits that it does not keep well within.
+    metrics: dict[str, float]
+    to_raise: list[str]  # The reward terms that should count for more in the next round.
+
+
+def trial(trainer: Trainer, recipe: Recipe, description: Mapping[str, Any], run: Path) -> Trial:
+    """Try the policy on the track of the env that it trains in."""
     with tempfile.TemporaryDirectory() as folder:
         trainer.export(Path(folder, POLICY_FILE), description)
         policy = OnnxPolicy(Path(folder, POLICY_FILE))
-    is_robust = description["env_id"] == robust.ENV_ID
-    policy.run, env_id = run, robust.ENV_ID if is_robust else description["base_env_id"]
+    policy.run, env_id = run, str(origin_of(description["env_id"]))
 
     def measured(episodes: int, changes: Mapping[str, Any]) -> dict[str, Any]:
         options = with_options(options_for(policy, env_id), changes)
         env = HumanoidVectorEnv(env_id, episodes, recipe.threads, **options)
         return run_episodes(env, policy, training_seed(recipe.seed, 100 + trainer.steps))
 
-    if is_robust:
+    if env_id == robust.ENV_ID:
         result = measured(ROBUST_EPISODES, {"collisions": "self"})
-        # No weight is raised: its three limits pull against each other.
-        failed = (
-            ["robust"]
-            if failed_limits(result, partial(_well_within, robust.pass_mark, 2 / ROBUST_EPISODES))
-            else []
-        )
+        failed = failed_limits(result, partial(_well_within, robust.pass_mark, 2 / ROBUST_EPISODES))
+        to_raise = []  # This track's limits pull against each other.
     else:
         result = measured(EPISODES, {})
         failed = failed_limits(result, partial(_well_within, limits, 0.0))
         if not failed and measured(HURRIED_EPISODES, HURRIED)["fall_rate"] > 1 / HURRIED_EPISODES:
             failed = ["fall_rate"]
+        to_raise = [name for key, name in TERMS.items() if key in failed]
     keys = (*WALKING_AT_MOST, *WALKING_AT_LEAST)
-    return failed, {f"trial/{key}": result[key] for key in keys if result[key] is not None}
+    return Trial(failed, {f"trial/{key}": result[key] for key in keys if result[key] is not None}, to_raise)
 
 
 def _well_within(
@@ -85,8 +87,7 @@ def _well_within(
 
 
 def raised_weights(
-    failed: list[str], now: Mapping[str, float], first: Mapping[str, float]
+    names: list[str], now: Mapping[str, float], first: Mapping[str, float]
 ) -> dict[str, float]:
-    """For the next round, the reward terms that stand for the failed limits count double."""
-    names = [name for key, name in TERMS.items() if key in failed and name in now]
-    return {name: min(2 * now[name], MOST_RAISED * first[name], key=abs) for name in names}
+    """For the next round, these reward terms count double, if the env has them."""
+    return {name: min(2 * now[name], MOST_RAISED * first[name], key=abs) for name in names if name in now}

@@ -73,10 +73,10 @@ def train(
         this_round = recipe.round_at(trainer.steps)
         metrics = trainer.iterate((trainer.steps - this_round.start) / len(this_round))
         if recipe.rounds and trainer.steps >= this_round.stop:
-            failed, measures = trial(trainer, recipe, description, out)
-            walking, metrics = not failed, metrics | measures
+            tried = trial(trainer, recipe, description, out)
+            walking, metrics = not tried.failed, metrics | tried.metrics
             for env, first in first_weights:
-                env.set_reward_weights(raised_weights(failed, env.reward_weights, first))
+                env.set_reward_weights(raised_weights(tried.to_raise, env.reward_weights, first))
         log.add(trainer.steps, {"seconds": time.monotonic() - started, **metrics})
         if progress and not stop.is_set():  # The terminal may be gone.
             progress(trainer.steps, metrics)
