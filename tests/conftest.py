@@ -1,4 +1,7 @@
+import gc
 import os
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,10 @@ ROOT = Path(__file__).parents[1]
 
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Tests run side by side: spinning workers would starve each other.
 
+# Under nohup, the programs that tests start would ignore a hang-up too. They do not inherit a handler.
+if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -20,6 +27,15 @@ def unitree():
     if not folder.is_dir():
         pytest.skip("Unitree's controller is not distributed with this project")
     return folder
+
+
+@pytest.fixture
+def fork():
+    """The name of that start method. A child that freed other libraries' thread pools would hang."""
+    if sys.platform != "linux":
+        pytest.skip("needs fork")
+    gc.collect()
+    return "fork"
 
 
 @pytest.fixture

@@ -22,18 +22,26 @@ SET_CONST_READS = frozenset(mujoco.MjModel._setconst_inputs)  # `Batch.expand` d
 # So they are called one level down, at `Batch._b`, and pyproject.toml holds MuJoCo to one minor version.
 _CTRL, _NO_STAGE = int(mujoco.mjtState.mjSTATE_CTRL), int(mujoco.mjtStage.mjSTAGE_NONE)
 
-_threaded: weakref.WeakSet[Simulator] = weakref.WeakSet()
+# A fork inherits a thread pool without its threads, and would hang when it used or freed it. These are the
+# native batches that have one: a view of their arrays can keep them after their Simulator has gone.
+_threaded: weakref.WeakSet[Any] = weakref.WeakSet()
+_forking: list[Any] = []  # Held from before a fork, since the child may collect garbage at once.
+_orphans: set[int] = set()  # In a child, the ids of those that it inherited.
 
 
 def _abandon_threads() -> None:
-    """A fork inherits a thread pool without its threads, and would hang when it used or freed it."""
-    for simulator in _threaded:
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(simulator._batch))
-        simulator._forked = True
+    for native in _forking:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(native))
+        _orphans.add(id(native))
+    _forking.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_abandon_threads)
+    os.register_at_fork(
+        before=lambda: _forking.extend(_threaded),
+        after_in_parent=_forking.clear,
+        after_in_child=_abandon_threads,
+    )
 
 
 def keep_log_file_away() -> None:
@@ -75,10 +83,9 @@ class Simulator(Stateful):
         self.model = scene.spec().compile()  # Nominal: nothing changes it.
         self.changes: Arrays = {}  # The model fields that each robot has its own values of.
         self._stale: np.ndarray | None = None  # The robots whose derived constants are out of date.
-        self._forked = False
         self._batch = batch = Batch(self.model, num_envs, self.threads)
         if self.threads > 1:
-            _threaded.add(self)
+            _threaded.add(batch._b)
         self.qpos, self.qvel, self.ctrl = batch.bind("qpos"), batch.bind("qvel"), batch.bind("ctrl")
         self.torque, self.warnings = batch.bind("actuator_force"), batch.warning
         self.geom_centres = batch.bind("geom_xpos") if scene.obstacles else np.zeros((num_envs, 0, 3))
@@ -92,7 +99,7 @@ class Simulator(Stateful):
     @property
     def batch(self) -> Batch:
         """The batch, with its constants up to date; unless using it would hang."""
-        if self._forked:
+        if _orphans and id(self._batch._b) in _orphans:
             raise RuntimeError(
                 "This env runs on threads, which do not survive a fork. "
                 "Make it in the child process, or with num_threads=1."

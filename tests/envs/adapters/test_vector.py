@@ -1,5 +1,5 @@
+import gc
 import multiprocessing
-import sys
 
 import gymnasium as gym
 import numpy as np
@@ -103,31 +103,33 @@ def test_bad_vector_option_is_named(options):
         gym.make_vec("H1Velocity-v0", **options)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
-def test_threaded_env_raises_after_a_fork_and_single_envs_work():
-    holder = [gym.make_vec("H1Velocity-v0", 4, num_threads=2)]
+def test_threaded_env_raises_after_a_fork_and_single_envs_work(fork):
+    kept = gym.make_vec("H1Velocity-v0", 4, num_threads=2).unwrapped.physics["qpos"]
+    gc.collect()  # The array is now all that holds that env's threads.
+    holder = [gym.make_vec("H1Velocity-v0", 4, num_threads=2), kept]
+    del kept
     first, _ = holder[0].reset(seed=0)
 
     def child():
         with pytest.raises(RuntimeError, match="fork"):
             holder[0].step(np.zeros((4, 19)))
         holder.clear()
+        gc.collect()
 
-    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process = multiprocessing.get_context(fork).Process(target=child, daemon=True)
     process.start()
     process.join(60)
     assert process.exitcode == 0
-    workers = gym.make_vec("H1Velocity-v0", 2, "async", {"context": "fork"})
+    workers = gym.make_vec("H1Velocity-v0", 2, "async", {"context": fork})
     assert np.array_equal(workers.reset(seed=0)[0], first[:2])
     assert np.array_equal(workers.step(np.zeros((2, 19)))[0], holder[0].step(np.zeros((4, 19)))[0][:2])
     workers.close()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
-def test_sb3_subprocess_envs_work():
+def test_sb3_subprocess_envs_work(fork):
     from stable_baselines3.common.vec_env import SubprocVecEnv
 
-    envs = SubprocVecEnv([lambda: gym.make("H1Velocity-v0", max_episode_steps=1)] * 2, "fork")
+    envs = SubprocVecEnv([lambda: gym.make("H1Velocity-v0", max_episode_steps=1)] * 2, fork)
     envs.reset()
     assert envs.step(np.zeros((2, 19)))[3][0]["terminal_observation"].shape == (69,)
     envs.close()

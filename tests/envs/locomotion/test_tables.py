@@ -215,7 +215,7 @@ def register():
         del gym.registry[env_id]
 
 
-def test_registered_options_are_merged_with_those_of_make(register):
+def test_registered_options_are_merged_with_those_of_make(register, fork):
     terms = {"lin_vel": None, "knees": ObservationTerm(knees)}
     register("Blind-v0", H1, observations=terms, commands={"forward": (2, 2)}, history=2, max_episode_steps=2)
     register("Blinder-v0", "Blind-v0", observations={"ang_vel": None}, commands={"stand_share": 0})
@@ -224,7 +224,7 @@ def test_registered_options_are_merged_with_those_of_make(register):
     assert obs.shape == (2, 65) and obs[0, 3:5].tolist() == [2, 1] and abs(obs[0, -1] - 0.79) > 0.02
     assert [step(envs)[3][0] for _ in range(2)] == [False, True]
     assert envs.describe()["base_env_id"] == H1 and gym.make("Blind-v0").observation_space.shape == (136,)
-    workers = gym.make_vec("Blinder-v0", 2, "async", {"context": "fork"}, **options)
+    workers = gym.make_vec("Blinder-v0", 2, "async", {"context": fork}, **options)
     assert_array_equal(workers.reset(seed=0)[0], obs)
     workers.close()
 
