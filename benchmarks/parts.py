@@ -1,12 +1,15 @@
 """All that users wait for besides stepping, each beside its limit: the same work with nothing of ours around it.
 
-python benchmarks/parts.py [PART ...]
+python benchmarks/parts.py [PART ...] [--small]
+
+A figure is the median of several stretches, with their range. Scoring a whole track is timed once.
 """
 
+import argparse
+import math
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from itertools import pairwise
 
@@ -17,54 +20,72 @@ import torch
 from mujoco.batch import Batch
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
+from timing import MENAGERIE, in_turn, time_within
 
 import humanoid_envs
 from humanoid_agents.navigation import Navigator
 from humanoid_agents.ppo.algorithm import PPO
 from humanoid_agents.ppo.devices import fast_products
-from humanoid_baselines.cli import COMMANDS
+from humanoid_baselines import machine
 from humanoid_baselines.commands.output import print_table
 from humanoid_baselines.learners import stream_fast
-from humanoid_baselines.speed import measure
+from humanoid_baselines.speed import spread
 from humanoid_baselines.training.recipe import load_recipe
 from humanoid_envs.houses import draw_episode, floor_of, generate_house
-from humanoid_envs.physics.simulator import available_cores
+from humanoid_envs.physics.simulator import Simulator
+from humanoid_envs.scoring import sim2sim as other_model
 
 H1 = "H1Velocity-v0"
+MJCFS = (
+    MENAGERIE / "berkeley_humanoid/berkeley_humanoid.xml",
+    MENAGERIE / "unitree_g1/g1.xml",
+)  # 12 and 29 joints
+H1_SCENE = MENAGERIE / "unitree_h1/scene.xml"
+STRETCH_SECONDS = 0.04
 
 
-def side_by_side(ours, limit, seconds=0.6):
-    """The median seconds of each, called in turn after a first call."""
+def side_by_side(ours, limit, stretches=5):
+    """The seconds a call of each, in each stretch, after a first call that is not counted."""
     ours(), limit()
-    times, end = [], time.perf_counter() + seconds
-    while time.perf_counter() < end or len(times) < 2:
-        stamps = [time.perf_counter()]
-        for job in (ours, limit):
-            job()
-            stamps.append(time.perf_counter())
-        times.append(np.diff(stamps))
-    return np.median(times, axis=0)
+    seconds = in_turn([ours, limit], stretches=1)
+    if seconds[0] > STRETCH_SECONDS:
+        return np.hstack([seconds, in_turn([ours, limit], stretches=stretches - 1)])
+    return in_turn([ours, limit], math.ceil(STRETCH_SECONDS / seconds[0, 0]), stretches)
 
 
-def resets():
-    for env_id, robots in (
-        (H1, 1),
-        (H1, 256),
-        ("G1Continual-v0", 1),
-        ("G1Continual-v0", 256),
-        ("H1House-v0", 16),
-    ):
-        env = gym.make(env_id) if robots == 1 else gym.make_vec(env_id, robots)
-        simulator = env.unwrapped.task.robots.simulator
-        bare = Batch(simulator.model, robots, simulator.threads)
-        yield (
-            f"reset {env_id}, {robots}",
-            "Batch.reset",
-            *side_by_side(env.reset, partial(bare.reset, keyframe=0)),
+def make(env_id, robots, **options):
+    return gym.make(env_id, **options) if robots == 1 else gym.make_vec(env_id, robots, **options)
+
+
+def making(sizes):
+    for env_id in (H1, "H1Rough-v0"):
+        for robots in sizes(1, 4096):
+            job = partial(make, env_id, robots)
+            simulator = job().unwrapped.task.robots.simulator
+            spec = simulator.scene.spec()
+
+            def limit(spec=spec, simulator=simulator):
+                Batch(spec.compile(), simulator.num_envs, simulator.threads)
+
+            yield f"make {env_id}, {robots}", "compile, Batch", *side_by_side(job, limit)
+    for file in sizes(*MJCFS):
+        jobs = (
+            partial(make, "HumanoidWalk-v0", 1, robot=file),
+            partial(mujoco.MjModel.from_xml_path, str(file)),
         )
+        yield f"make from {file.name}", "from_xml_path", *side_by_side(*jobs, stretches=3)
 
 
-def policies():
+def resets(sizes):
+    for env_id in (H1, "H1Robust-v0", "H1Rough-v0", "G1Continual-v0", "H1House-v0"):
+        for robots in sizes(1, 16 if "House" in env_id else 256):
+            env = make(env_id, robots)
+            simulator = env.unwrapped.task.robots.simulator
+            limit = partial(Batch(simulator.model, robots, simulator.threads).reset, keyframe=0)
+            yield f"reset {env_id}, {robots}", "Batch.reset", *side_by_side(env.reset, limit)
+
+
+def policies(sizes):
     policy, weights = humanoid_envs.load_policy("h1-walk"), humanoid_envs.load_weights("h1-walk")
     layers = [np.ascontiguousarray(weights[f"actor.{2 * index}.weight"].T) for index in range(4)]
 
@@ -72,7 +93,7 @@ def policies():
         for layer in layers:
             x = x @ layer
 
-    for robots in (1, 256, 4096):
+    for robots in sizes(1, 256, 4096):
         obs, both = (
             np.zeros((robots, 69), np.float32),
             np.ones((2 * robots, 69), np.float32),
@@ -80,8 +101,8 @@ def policies():
         yield f"policy, {robots}", "products", *side_by_side(partial(policy, obs), partial(products, both))
 
 
-def ppo_update():
-    for name in ("h1-walk", "h1-stock"):
+def ppo_update(sizes):
+    for name in sizes("h1-walk", "h1-stock"):
         recipe = load_recipe(name)
         config, envs = (
             recipe.ppo,
@@ -116,7 +137,7 @@ def ppo_update():
             )
 
 
-def streaming():
+def streaming(_):
     env = gym.make("G1Continual-v0")
     learner, (obs, _) = stream_fast(env.observation_space, env.action_space, 0), env.reset(seed=0)
     nets = [
@@ -134,12 +155,12 @@ def streaming():
 
     yield (
         "streaming act and update",
-        "products",
+        "its products in NumPy",
         *side_by_side(lambda: learner.update(obs, learner.act(obs), 0.0, obs, False, False), products),
     )
 
 
-def planning():
+def planning(_):
     house = generate_house(0, 3)
     episode, floor, navigator = draw_episode(house, np.random.default_rng(0)), floor_of(house), Navigator()
     free, width = (floor.areas > 0).ravel(), floor.areas.shape[1]
@@ -159,7 +180,7 @@ def planning():
     )
 
 
-def rendering():
+def rendering(_):
     env = gym.make(H1, render_mode="rgb_array")
     env.reset(seed=0)
     frame, camera = env.render(), env.unwrapped._screen
@@ -173,46 +194,67 @@ def rendering():
     env.close()
 
 
-def scoring():
-    bare = measure(H1, "make_vec", 256, available_cores(), 1.0)["bare_steps_per_second"]
-    start = time.perf_counter()
-    command("-m", "humanoid_baselines", "evaluate", "velocity", "h1-walk", "--json")
-    yield "humanoid evaluate velocity", "bare steps", time.perf_counter() - start, 448_000 / bare
+def scoring(sizes):
+    """One episode, and the whole track."""
+    tracks = {"velocity": "h1-walk", "walk": "h1-robust", "robust": "h1-robust", "rough": "h1-rough"}
+    for track, policy in tracks.items():
+        job = partial(humanoid_envs.evaluate, track, policy)
+        humanoid_envs.evaluate(track, "do-nothing", episodes=1)  # It loads the compiled code.
+        for label, options in sizes(("1 episode", {"episodes": 1}), ("the track", {})):
+            seconds = time_within(partial(job, **options), Simulator, "step")
+            yield f"evaluate {track}, {label}", "its physics", *np.array(seconds)[:, None]
 
 
-def command(*words):
-    subprocess.run([sys.executable, *words], check=True, capture_output=True)
+def sim2sim(sizes):
+    policy = humanoid_envs.load_policy("h1-robust")
+    simulation = other_model.Simulation(policy, H1_SCENE)
+    for episodes, repeats in sizes((1, 3), (8, 1)):
+        job = partial(other_model.sim2sim, simulation, other_model.draw_commands(policy, episodes))
+        seconds = [time_within(job, mujoco, "mj_step") for _ in range(repeats)]
+        yield f"sim2sim, {episodes} x 20 s", "its mj_step", *np.transpose(seconds)
 
 
-def starts():
+def python(*words):
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, *(str(word).replace("OUT", out) for word in words)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def starts(sizes):
     """The smallest job of each command, against importing the libraries that it cannot do without."""
     core = "import gymnasium, mujoco, numba, onnxruntime; numba.njit(lambda: 0)()"
-    jobs = {
-        "list": "list",
-        "train": "train h1-walk --steps 1 --num-envs 2 --out {out}",
-        "evaluate": "evaluate velocity do-nothing --episodes 1 --json",
-        "continual": "continual --schedule ice:1 --out {out}",
-        "navigate": "navigate --house three_rooms --goal bedroom",
-        "bench": "bench --env H1Velocity-v0 --interface make --seconds 0.001",
+    commands = {
+        "list": [],
+        "robot": [MJCFS[0]],
+        "train": ["h1-walk", "--steps", 1, "--num-envs", 2, "--out", "OUT"],
+        "evaluate": ["velocity", "do-nothing", "--episodes", 1, "--json"],
+        "sim2sim": ["h1-robust", "--model", H1_SCENE, "--episodes", 1, "--seconds", 0.1],
+        "continual": ["--schedule", "ice:1", "--out", "OUT"],
+        "navigate": ["--house", "three_rooms", "--goal", "bedroom"],
+        "bench": ["--env", H1, "--interface", "make", "--seconds", 0.001],
     }
+    jobs = [partial(python, "-c", core), partial(python, "-c", f"{core}; import torch")]
+    jobs += [partial(python, "-m", "humanoid_baselines", name, *words) for name, words in commands.items()]
+    imports, with_torch, *ours = in_turn(jobs, stretches=sizes(1, 3)[-1])
+    for name, seconds in zip(commands, ours, strict=True):
+        yield f"humanoid {name}", "imports", seconds, with_torch if name == "train" else imports
 
-    def run(words):
-        with tempfile.TemporaryDirectory() as out:
-            command("-m", "humanoid_baselines", *words.format(out=out).split())
 
-    for name in COMMANDS:
-        words, libraries = jobs.get(name, f"{name} --help"), core + "; import torch" * (name == "train")
-        label = f"humanoid {name}" + " --help" * (name not in jobs)
-        yield label, "imports", *side_by_side(partial(run, words), partial(command, "-c", libraries), 0)
+def cell(values, form):
+    return spread(values, form) if len(values) > 1 else format(values[0], form)
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (resets, policies, ppo_update, streaming, planning, rendering, scoring, starts)
-    }
-    rows = [row for name in sys.argv[1:] or parts for row in parts[name]()]
-    print_table(
-        ("job", "ms", "limit", "its ms", "ratio"),
-        [(job, 1e3 * a, limit, 1e3 * b, a / b) for job, limit, a, b in rows],
-    )
+    jobs = making, resets, policies, ppo_update, streaming, planning, rendering, scoring, sim2sim, starts
+    parts = {part.__name__: part for part in jobs}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=parts)
+    parser.add_argument("--small", action="store_true", help="only the smallest size of each job")
+    args = parser.parse_args()
+    print(machine.processor_line())
+    for name in args.parts or parts:
+        rows = []
+        for job, limit, ours, its in parts[name](lambda *sizes: sizes[:1] if args.small else sizes):
+            form = ",.0f" if np.median(ours) > 0.1 else ".3g"
+            rows.append((job, cell(1e3 * ours, form), limit, 1e3 * np.median(its), cell(ours / its, ".2f")))
+        print_table(("job", "ms", "limit", "its ms", "ratio"), rows)

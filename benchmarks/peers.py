@@ -2,15 +2,16 @@
 
     python benchmarks/peers.py [adapters] [ppo] [walk]
 
-`walk` trains h1-walk, then gives rsl_rl's PPO five times as long with the stock recipe.
+`walk` runs only when it is named: it trains h1-walk, then gives rsl_rl's PPO five times as long with the stock recipe.
 """
 
 import contextlib
 import io
+import itertools
 import sys
 import tempfile
 import time
-from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -18,38 +19,40 @@ import stable_baselines3
 import torch
 from rsl_rl.runners import OnPolicyRunner
 from tensordict import TensorDict
-from time_to_walk import train
+from time_to_walk import KEYS, trial
+from timing import in_turn
 
 from humanoid_agents.ppo.algorithm import PPO
 from humanoid_agents.ppo.devices import fast_products
+from humanoid_baselines import machine
 from humanoid_baselines.commands.output import print_table
+from humanoid_baselines.speed import spread
 from humanoid_baselines.training.recipe import load_recipe
 from humanoid_envs import evaluate
 from humanoid_envs.adapters import make_rsl_rl_vec_env, make_sb3_vec_env
 from humanoid_envs.scoring.velocity import ENV_ID, failed_limits
+from humanoid_envs.seeds import training_seed
 
 STOCK = load_recipe("h1-stock")
 
 
-def adapters(robots=256, steps=400):
+def adapters(sizes=((16, 200), (256, 40))):
     """Envs on the same seed and actions, stepped in turn, so that all do the same physics."""
-    native = gym.make_vec(ENV_ID, robots, autoreset_mode="SameStep")
-    sb3, rsl = make_sb3_vec_env(ENV_ID, robots, seed=0), make_rsl_rl_vec_env(ENV_ID, robots, seed=0)
-    native.reset(seed=0)
-    sb3.reset()
-    rng, seconds = np.random.default_rng(0), np.zeros((steps, 3))
-    for step in range(steps):
-        actions = rng.uniform(-0.2, 0.2, (robots, 19)).astype(np.float32)
-        calls = (native, actions), (sb3, actions), (rsl, torch.from_numpy(actions))
-        for index in rng.permutation(3):
-            start = time.perf_counter()
-            calls[index][0].step(calls[index][1])
-            seconds[step, index] = time.perf_counter() - start
-    rates = robots / seconds[10:].mean(axis=0)
-    print_table(
-        ("interface", "steps/s", "% of native"),
-        zip(("make_vec", "SB3", "rsl_rl"), rates, 100 * rates / rates[0], strict=True),
-    )
+    rows = []
+    for robots, calls in sizes:
+        native = gym.make_vec(ENV_ID, robots, autoreset_mode="SameStep")
+        sb3, rsl = make_sb3_vec_env(ENV_ID, robots, seed=0), make_rsl_rl_vec_env(ENV_ID, robots, seed=0)
+        native.reset(seed=training_seed(0))  # What the adapters make of a seed.
+        sb3.reset()
+        actions = np.random.default_rng(0).uniform(-0.2, 0.2, (16, robots, 19)).astype(np.float32)
+        steps = [
+            map(envs.step, itertools.cycle(own)).__next__
+            for envs, own in ((native, actions), (sb3, actions), (rsl, torch.from_numpy(actions)))
+        ]
+        in_turn(steps, calls, stretches=1)
+        own, *others = in_turn(steps, calls)
+        rows.append((robots, *(spread(own / seconds, ".0%") for seconds in others)))
+    print_table(("robots", "SB3", "rsl_rl"), rows, "Of the native vector env's speed")
 
 
 def ours(robots):
@@ -95,25 +98,24 @@ def rsl_rl(robots):
     return lambda: runner.learn(1)
 
 
-def ppo():
+def ppo(sizes=((64, 3), (1024, 1))):
     """The stock recipe's networks, epochs and minibatches. The peers get our fast matrix products too."""
     rows = []
-    for robots, iterations in ((64, 20), (1024, 4)):
-        learners, seconds = [make(robots) for make in (ours, sb3, rsl_rl)], np.zeros((iterations + 1, 3))
-        for iteration, index in np.ndindex(seconds.shape):
-            start = time.perf_counter()
-            with fast_products():
-                learners[index]()
-            seconds[iteration, index] = time.perf_counter() - start
-        rows.append((robots, *(robots * STOCK.ppo.horizon / seconds[1:].mean(axis=0))))
+    for robots, iterations in sizes:
+        learners = [make(robots) for make in (ours, sb3, rsl_rl)]
+        with fast_products():
+            in_turn(learners, stretches=1)
+            rates = robots * STOCK.ppo.horizon / in_turn(learners, iterations)
+        rows.append((robots, *(spread(rate, ",.0f") for rate in rates)))
     print_table(("robots", "ours, steps/s", "SB3", "rsl_rl"), rows)
 
 
 def walk():
     with tempfile.TemporaryDirectory() as out:
-        our_seconds = train("206", out)
-        result = evaluate("velocity", Path(out), disturbed=False)
-    rows = [("h1-walk", our_seconds, load_recipe("h1-walk").steps, result["score"], failed_limits(result))]
+        args = SimpleNamespace(recipe="h1-walk", robot=None, threads=None)
+        _, steps, our_seconds, _, *measures = trial(args, "206", out)
+    result = dict(zip(KEYS, measures, strict=True))
+    rows = [("h1-walk", our_seconds, steps, result["score"], failed_limits(result))]
     runner, seconds, steps = rsl_rl_runner(STOCK.num_envs), 0.0, 0
 
     @torch.no_grad()
@@ -134,5 +136,6 @@ def walk():
 
 if __name__ == "__main__":
     parts = {"adapters": adapters, "ppo": ppo, "walk": walk}
-    for name in sys.argv[1:] or parts:
+    print(machine.processor_line())
+    for name in sys.argv[1:] or ("adapters", "ppo"):
         parts[name]()

@@ -1,11 +1,12 @@
 """How long the report of a sweep takes, videos aside, from the start of the command to its end.
 
-    python benchmarks/report.py [RUN]
+    python benchmarks/report.py [RUN] [--seeds N...]
 
-The sweep is h1-ablation, with copies of one run of full length in place of its own. RUN is a run of
-`humanoid sweep h1-seeds`; without it, one is trained.
+The sweep is h1-ablation, with copies of one run of full length in place of its own. RUN is a finished run of
+`h1-walk`; without it, one is trained.
 """
 
+import argparse
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,9 @@ from pathlib import Path
 from humanoid_baselines.commands.output import print_table
 from humanoid_baselines.sweeps import load_sweep
 from humanoid_baselines.sweeps.plan import write_index
+from humanoid_baselines.sweeps.scores import write_score
 from humanoid_baselines.sweeps.sweep_file import folder_name
+from humanoid_baselines.training.run_folder import RunFolder
 
 SWEEP = "h1-ablation"
 
@@ -39,9 +42,20 @@ def report(run, seeds, out):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", nargs="?")
+    parser.add_argument(
+        "--seeds", type=int, nargs="+", default=[3, 31], help="of each variant, in each sweep"
+    )
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        if not sys.argv[1:]:
-            humanoid("sweep", "h1-seeds", "--seeds", 0, "--out", scratch)
-        run = Path(sys.argv[1] if sys.argv[1:] else f"{scratch}/baseline/seed-0")
-        rows = [report(run, seeds, Path(scratch, str(seeds))) for seeds in (3, 4, 31)]
+        run = Path(scratch, "run")
+        if args.run:
+            shutil.copytree(args.run, run)
+        else:
+            humanoid("train", "h1-walk", "--out", run)
+        write_score(
+            RunFolder(run), episodes=4
+        )  # A report reads scores, and takes no longer for more episodes.
+        rows = [report(run, seeds, Path(scratch, str(seeds))) for seeds in args.seeds]
     print_table(("runs", "seconds", "page, MB"), rows)

@@ -1,13 +1,12 @@
 """What terrain costs: steps a second beside the flat task's, with the scan and the resets; and memory.
 
-    python benchmarks/rough.py [--threads N] [--policy h1-rough] [--terrains stairs_up bumps ...]
+    python benchmarks/rough.py [--threads N] [--robots N] [--policy h1-rough] [--terrains stairs_up bumps ...]
 
 The policy drives both tasks, and its own time is left out. The rough task computes its whole scan whatever the
 policy observes.
 """
 
 import argparse
-import json
 import resource
 import sys
 import time
@@ -17,6 +16,9 @@ import gymnasium as gym
 import numpy as np
 
 import humanoid_envs
+from humanoid_baselines import machine
+from humanoid_baselines.commands.output import print_table
+from humanoid_baselines.speed import STRETCHES, spread
 from humanoid_envs.locomotion.scan import height_scan
 from humanoid_envs.terrain.tiles import MIX
 
@@ -24,7 +26,7 @@ LEVEL = 5
 
 
 class Run:
-    """An env under a policy, and the time that its steps have taken."""
+    """An env under a policy."""
 
     def __init__(self, env_id: str, args: argparse.Namespace, **options: Any) -> None:
         self.policy = humanoid_envs.load_policy(args.policy)
@@ -38,40 +40,37 @@ class Run:
         )
         self.obs, _ = self.envs.reset(seed=0)
         self.size = sum(self.policy.metadata["observation_layout"].values())
-        self.seconds, self.core_seconds, self.episodes = 0.0, 0.0, 0
+        self.episodes = 0
 
-    def step(self, steps: int) -> None:
+    def step(self, steps: int) -> float:
+        """Returns control steps a second."""
+        seconds = 0.0
         for _ in range(steps):
             action = self.policy(self.obs[:, : self.size])
-            started, core_started = time.perf_counter(), time.process_time()
+            started = time.perf_counter()
             self.obs, _, terminated, truncated, _ = self.envs.step(action)
-            self.seconds += time.perf_counter() - started
-            self.core_seconds += time.process_time() - core_started
+            seconds += time.perf_counter() - started
             self.episodes += int((terminated | truncated).sum())
+        return steps * self.envs.num_envs / seconds
 
 
-def speed(args: argparse.Namespace) -> dict[str, Any]:
-    runs = {"flat_task": Run("HumanoidWalk-v0", args)}
+def speed(args: argparse.Namespace) -> None:
+    runs = {"the flat task": Run("HumanoidWalk-v0", args)}
     runs |= {
         name: Run("H1Rough-v0", args, terrain=MIX if name == "mix" else name, level=LEVEL)
         for name in args.terrains
     }
     for run in runs.values():
         run.step(50)  # Compiling, and the walk to the platform's edge.
-        run.seconds, run.core_seconds, run.episodes = 0.0, 0.0, 0
-    for _ in range(args.steps // 10):  # In turns, so that a busy moment slows all alike.
-        for run in runs.values():
-            run.step(10)
-    flat, steps = runs["flat_task"], args.steps // 10 * 10 * args.robots
-    return {
-        name: {
-            "steps_per_second": round(steps / run.seconds),
-            "ratio": round(flat.seconds / run.seconds, 3),
-            "core_us_per_step": round(1e6 * run.core_seconds / steps, 1),
-            "episodes": run.episodes,
-        }
-        for name, run in runs.items()
-    }
+        run.episodes = 0
+    rates = np.transpose(
+        [[run.step(args.steps // STRETCHES) for run in runs.values()] for _ in range(STRETCHES)]
+    )
+    rows = [
+        (name, spread(rate, ",.0f"), spread(rate / rates[0], ".0%"), run.episodes)
+        for (name, run), rate in zip(runs.items(), rates, strict=True)
+    ]
+    print_table(("ground", "steps/s", "of the flat task's", "episodes"), rows, machine.processor_line())
 
 
 def memory(threads: int) -> int:
@@ -93,4 +92,5 @@ if __name__ == "__main__":
     parser.add_argument("--policy", default="h1-rough")
     parser.add_argument("--terrains", nargs="+", default=["stairs_up", "stairs_down", "bumps", "mix"])
     args = parser.parse_args()
-    print(json.dumps({"megabytes_at_4096_robots": memory(args.threads), **speed(args)}, indent=2))
+    print(f"Peak memory with 4,096 robots: {memory(args.threads)} MB")
+    speed(args)

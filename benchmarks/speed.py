@@ -1,7 +1,7 @@
-"""H1Velocity-v0 beside EnvPool and bare MuJoCo; start-up time; memory; the cost of options.
+"""Our H1 beside EnvPool's and bare MuJoCo; start-up time; memory; the cost of options.
 
 pip install envpool
-python benchmarks/speed.py [--peer-python PYTHON_THAT_HAS_ENVPOOL]
+python benchmarks/speed.py [--peer-python PYTHON_THAT_HAS_ENVPOOL] [--only stepping start_up memory options]
 """
 
 import argparse
@@ -9,29 +9,34 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 
-import gymnasium as gym
 import numpy as np
+from timing import in_turn
 
+from humanoid_baselines import machine
 from humanoid_baselines.commands.output import print_table
-from humanoid_baselines.speed import measure
+from humanoid_baselines.speed import LEAST_CALLS, Trial, Workload, spread
 from humanoid_envs import EventTerm, ObservationTerm, RewardTerm, TerminationTerm
 
-ENV_ID = "H1Velocity-v0"
 THREADS = 2
-PEER_MOST = 64  # With 1,024 robots, EnvPool is killed on a machine of 24 GB.
+SIZES = (1, 16, 64)  # With 1,024 robots, EnvPool is killed on a machine of 24 GB.
+ROUNDS, SECONDS = 7, 0.25
 PEER = """
-import sys, time, envpool, numpy as np
-robots, threads = map(int, sys.argv[1:])
+import itertools, sys, time, envpool, numpy as np
+robots, threads, least_calls = map(int, sys.argv[1:])
 envs = envpool.make_gymnasium("H1JoystickGaitTracking-v1", num_envs=robots, num_threads=threads)
-actions = np.random.default_rng(0).uniform(-0.2, 0.2, (16, robots, 19))
+actions = itertools.cycle(np.random.default_rng(0).uniform(-0.2, 0.2, (16, robots, 19)))
 envs.reset()
-calls, start = 0, time.perf_counter()
-while time.perf_counter() - start < 2:
-    envs.step(actions[calls % 16])
-    calls += 1
-print(calls * robots / (time.perf_counter() - start))
+for _ in range(300):  # Until the robots no longer fall all at once.
+    envs.step(next(actions))
+print("ready", flush=True)
+for line in sys.stdin:
+    seconds, calls, start = float(line), 0, time.perf_counter()
+    while time.perf_counter() - start < seconds or calls < least_calls:
+        envs.step(next(actions))
+        calls += 1
+    print(calls * robots / (time.perf_counter() - start), flush=True)
 """
 FIRST_STEP = """
 import gymnasium as gym
@@ -51,37 +56,53 @@ for steps in map(int, sys.argv[2:]):
 """
 
 
-def run(script, *words, python=sys.executable, **variables):
-    command = [python, "-c", script, *map(str, words)]
+def run(script, *words, **variables):
+    command = [sys.executable, "-c", script, *map(str, words)]
     output = subprocess.run(command, env=os.environ | variables, check=True, capture_output=True, text=True)
     return [float(word) for word in output.stdout.split()]
 
 
-def stepping(peer_python, runs=3):
-    """Ours and the peer take turns. Each ratio is the median of the runs, then their range."""
-    cases = [(ENV_ID, "make", 1), ("G1Continual-v0", "make", 1), (ENV_ID, "make_vec", PEER_MOST)]
-    for env_id, interface, robots in cases:
-        rows = []
-        for _ in range(runs):
-            ours = measure(env_id, interface, robots, THREADS, seconds=1.5)
-            (peer,) = run(PEER, robots, ours["threads"], python=peer_python)
-            rows.append(
-                (ours["steps_per_second"], ours["share_of_bare"], peer, ours["steps_per_second"] / peer)
-            )
-        rate, of_bare, peer, ratio = np.transpose(rows)
-        yield env_id, robots, round(np.median(rate)), spread(of_bare), round(np.median(peer)), spread(ratio)
+def interface_for(robots):
+    return "make" if robots == 1 else "make_vec"
 
 
-def spread(values):
-    return f"{np.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+def stepping(args):
+    """Ours and the peer take turns, with the same number of robots and threads."""
+    workloads, rows = [Workload("H1Velocity-v0"), Workload("HumanoidWalk-v0")], []
+    for robots in SIZES:
+        threads, ours, theirs = min(THREADS, robots), [], []
+        command = [args.peer_python, "-c", PEER, *map(str, (robots, threads, LEAST_CALLS))]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+            trials = [Trial(workload, interface_for(robots), robots, threads) for workload in workloads]
+            if "ready\n" not in peer.stdout:
+                sys.exit("EnvPool did not start. Give --peer-python, a Python that has it.")
+            for _ in range(ROUNDS):
+                ours.append([trial.stretch(SECONDS) for trial in trials])
+                print(SECONDS, file=peer.stdin, flush=True)
+                theirs.append(float(peer.stdout.readline()))
+        for workload, (_, rate, _, share) in zip(workloads, np.moveaxis(ours, 0, -1), strict=True):
+            figures = spread(rate, ",.0f"), spread(share, ".0%"), spread(rate / theirs, ".2f")
+            rows.append((workload.env_id, robots, threads, *figures))
+        rows.append(("EnvPool's H1", robots, threads, spread(theirs, ",.0f"), None, None))
+    print_table(("env", "robots", "threads", "steps/s", "of bare", "times EnvPool"), rows)
 
 
-def start_up():
+def start_up(_):
     with tempfile.TemporaryDirectory() as cache:
-        for name in ("first time, compiling", "after that"):
-            start = time.perf_counter()
-            run(FIRST_STEP, NUMBA_CACHE_DIR=cache)
-            yield name, time.perf_counter() - start
+        job = partial(run, FIRST_STEP, NUMBA_CACHE_DIR=cache)
+        first, *later = in_turn([job], stretches=6)[0]
+    rows = [("first time, compiling", first), ("after that", spread(later, ".2f"))]
+    print_table(("import, make and step", "seconds"), rows)
+
+
+def memory(_):
+    sizes = {4096: (30, 60), 40_960: (2,)}
+    rows = [
+        (robots, int(steps), kilobytes / 1000)
+        for robots, stretches in sizes.items()
+        for steps, kilobytes in zip(np.cumsum(stretches), run(MEMORY, robots, *stretches), strict=True)
+    ]
+    print_table(("robots", "steps of each", "peak MB"), rows)
 
 
 def knees(state):
@@ -93,7 +114,6 @@ def wind(physics, mask):
 
 
 TERMS = {
-    "history": 5,
     "observations": {"knees": ObservationTerm(knees, noise=0.01)},
     "rewards": {"knee_bend": RewardTerm(lambda state: knees(state).mean(axis=1), -0.1)},
     "terminations": {"flat": TerminationTerm(lambda state: state.gravity[:, 2] > -0.1)},
@@ -105,43 +125,40 @@ RANDOMISED = {
     **{"encoder_bias": (-0.015, 0.015), "action_delay": (0, 0.04)},
 }
 OPTIONS = {
-    "default": {},
-    "5 frames, and a user's term in each table": TERMS,
-    "and a delay, and every randomisation but joint_friction": TERMS | RANDOMISED,
-    "and joint_friction": TERMS | RANDOMISED | {"joint_friction": (0, 1)},
-    "joint_friction alone": {"joint_friction": (0, 1)},
+    "H1Velocity-v0": {
+        "history of 5": {"history": 5},
+        "a user's term in each table": TERMS,
+        "the critic's view": {"critic_observation": True},
+        "a delay, and every randomisation but joint_friction": RANDOMISED,
+        "joint_friction": {"joint_friction": (0, 1)},
+    },
+    "H1Rough-v0": {
+        "no height scan": {"observations": {"height_scan": None}},
+        "history of 5": {"history": 5},
+    },
 }
 
 
-def option_costs(robots=256, steps=300, settling=60):
+def options(_):
     """Envs on the same seed and actions, stepped in turn, resets included."""
-    envs = {name: gym.make_vec(ENV_ID, robots, num_threads=THREADS, **each) for name, each in OPTIONS.items()}
-    seconds = dict.fromkeys(envs, 0.0)
-    for each in envs.values():
-        each.reset(seed=0)
-    for step, actions in enumerate(np.random.default_rng(0).uniform(-0.2, 0.2, (steps, robots, 19))):
-        for name, each in envs.items():
-            start = time.perf_counter()
-            each.step(actions)
-            seconds[name] += (time.perf_counter() - start) * (step >= settling)
-    return [(name, seconds["default"] / own) for name, own in seconds.items()]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", default=sys.executable)
-    args = parser.parse_args()
-    print_table(("env", "robots", "steps/s", "of bare", "EnvPool", "ratio"), stepping(args.peer_python))
-    print_table(("import, make and step", "seconds"), start_up())
-    sizes = {4096: (30, 120), 40_960: (2,)}
-    rows = [
-        (robots, int(steps), kilobytes / 1000)
-        for robots, stretches in sizes.items()
-        for steps, kilobytes in zip(np.cumsum(stretches), run(MEMORY, robots, *stretches), strict=True)
-    ]
-    print_table(("robots", "steps of each", "peak MB"), rows)
-    print_table(("256 robots with", "of the default's speed"), option_costs())
+    rows = []
+    for env_id, variants in OPTIONS.items():
+        workloads, columns = [Workload(env_id, **each) for each in ({}, *variants.values())], []
+        for robots, calls in ((1, 500), (256, LEAST_CALLS)):
+            steps = [workload.open(interface_for(robots), robots, THREADS)[1] for workload in workloads]
+            in_turn(steps, calls, stretches=1)
+            default, *others = in_turn(steps, calls)
+            columns.append([spread(default / seconds, ".0%") for seconds in others])
+        rows += [(env_id, *row) for row in zip(variants, *columns, strict=True)]
+    print_table(("env", "with", "1 robot", "256 robots"), rows, "Of the default's speed")
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (stepping, start_up, memory, options)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-python", default=sys.executable)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    args = parser.parse_args()
+    print(machine.processor_line())
+    for name in args.only:
+        parts[name](args)

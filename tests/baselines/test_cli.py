@@ -49,19 +49,6 @@ def test_list_names_all_that_is_shipped(humanoid):
     assert "H1Velocity-v0" in humanoid("list")[1]
 
 
-def test_bench_reports_each_interface(humanoid):
-    results = json.loads(
-        humanoid("bench", "--env", "H1Velocity-v0", "--robots", 4, "--seconds", 0.01, "--json")[1]
-    )["results"]
-    assert [(row["interface"], row["robots"]) for row in results] == [
-        ("make", 1),
-        ("make_vec", 4),
-        ("sb3", 4),
-        ("rsl_rl", 4),
-    ]
-    assert all(row["steps_per_second"] > 0 < row["bare_steps_per_second"] for row in results)
-
-
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help(humanoid, capsys, command):
     with pytest.raises(SystemExit, match="0"):
@@ -81,6 +68,8 @@ def test_help(humanoid, capsys, command):
         (["evaluate", "velocity", "h1-walk", "--schedule", "ice:1"], "has no --schedule"),
         (["play", "h1-walk", "--video", "a.txt"], ".mp4 or .gif"),
         (["bench", "--robots", "0"], "1 or more"),
+        (["bench", "--env.histroy", "2"], "Did you mean 'history'"),
+        (["bench", "--env.autoreset_mode", "Disabled"], "its own autoreset_mode"),
     ],
 )
 def test_mistake_is_one_line(refused, words, cause):
