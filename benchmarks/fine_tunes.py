@@ -6,7 +6,7 @@ python benchmarks/fine_tunes.py
 import gymnasium as gym
 
 from humanoid_baselines.commands.output import print_table
-from humanoid_baselines.maneuvers import measure_maneuvers
+from humanoid_baselines.reports.maneuvers import measure_maneuvers
 from humanoid_envs import load_policy
 from humanoid_envs.scoring.velocity import ENV_ID, run_episodes
 from humanoid_envs.seeds import evaluation_seed

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from humanoid_baselines.maneuvers import measure_maneuvers
+from humanoid_baselines.reports.maneuvers import measure_maneuvers
 from humanoid_baselines.training.recipe import load_recipe, stages_of
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_envs import load_policy, load_weights
@@ -51,8 +51,8 @@ def test_tools_keep_to_the_stated_range(monkeypatch):
     envs.reset(seed=0)
     assert envs.state.command[:, 0].min() == 0 and not envs.state.command[:, 1].any()
 
-    monkeypatch.setattr("humanoid_baselines.maneuvers.SETTLING_STEPS", 20)
-    monkeypatch.setattr("humanoid_baselines.maneuvers.MEASURED_STEPS", 20)
+    monkeypatch.setattr("humanoid_baselines.reports.maneuvers.SETTLING_STEPS", 20)
+    monkeypatch.setattr("humanoid_baselines.reports.maneuvers.MEASURED_STEPS", 20)
     assert measure_maneuvers(load_policy("h1-stock"))["spin"] == 1
 
 

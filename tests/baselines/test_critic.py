@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from humanoid_agents.ppo import networks
-from humanoid_baselines.critic import ACTIVATIONS, Critic
+from humanoid_baselines.training.critic import ACTIVATIONS, Critic
 from humanoid_baselines.training.recipe import load_recipe
 from humanoid_baselines.training.trainers import make_trainer
 from humanoid_envs import InputError, load_weights

@@ -1,6 +1,6 @@
 import numpy as np
 
-from humanoid_baselines.maneuvers import measure_maneuvers
+from humanoid_baselines.reports.maneuvers import measure_maneuvers
 from humanoid_envs import load_policy
 
 

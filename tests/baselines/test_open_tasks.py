@@ -311,8 +311,8 @@ def test_house_builds_what_an_agent_and_its_walker_name(done):
 def test_policies_with_other_observations_go_side_by_side_and_into_the_live_house(done, refused, monkeypatch):
     walker = limp_policy("w.onnx", "H1Velocity-v0", history=2, action_joints="legs")
     other = limp_policy("v.onnx", "HumanoidWalk-v0")
-    monkeypatch.setattr("humanoid_baselines.maneuvers.SETTLING_STEPS", 10)
-    monkeypatch.setattr("humanoid_baselines.maneuvers.MEASURED_STEPS", 10)
+    monkeypatch.setattr("humanoid_baselines.reports.maneuvers.SETTLING_STEPS", 10)
+    monkeypatch.setattr("humanoid_baselines.reports.maneuvers.MEASURED_STEPS", 10)
     done("report", walker, other, "--no-videos")
     assert Path("fine-tunes-report/house-walk.csv").read_text().count("fell") == 3
     calls = []

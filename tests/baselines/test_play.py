@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from humanoid_baselines.commands import play
-from humanoid_baselines.critic import Critic
+from humanoid_baselines.training.critic import Critic
 from humanoid_baselines.views import traced
 from humanoid_baselines.views.critic import shove_until_down
 from humanoid_baselines.views.figures import new_figure

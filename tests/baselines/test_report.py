@@ -238,7 +238,7 @@ def test_clips_are_made_once_for_each_policy(humanoid, monkeypatch):
 
 def test_policies_side_by_side(humanoid, monkeypatch):
     for steps in ("SETTLING_STEPS", "MEASURED_STEPS"):
-        monkeypatch.setattr(f"humanoid_baselines.maneuvers.{steps}", 10)
+        monkeypatch.setattr(f"humanoid_baselines.reports.maneuvers.{steps}", 10)
     shutil.copytree(SHIPPED / "h1-smooth", "=mine")
     assert humanoid("report", "h1-walk", "=mine", "--no-videos")[0] == 0
     maneuvers, walks = (rows(f"fine-tunes-report/{name}.csv") for name in ("maneuvers", "house-walk"))

@@ -13,7 +13,7 @@ import numpy as np
 
 from humanoid_baselines.commands.arguments import Parser, count, seconds, seed
 from humanoid_baselines.commands.output import note_if_untrained, progress
-from humanoid_baselines.critic import Critic
+from humanoid_baselines.training.critic import Critic
 from humanoid_baselines.training.envs import registered
 from humanoid_baselines.views import three_motion
 from humanoid_baselines.views.critic import SHOVES, shove_until_down

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from humanoid_baselines.critic import Critic
+from humanoid_baselines.training.critic import Critic
 from humanoid_envs.errors import InputError
 from humanoid_envs.locomotion.randomisation import RandomisationConfig
 from humanoid_envs.policies import POLICY_FILE, load_policy

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from humanoid_baselines.maneuvers import PLANTED, ROBOTS, SPINS, measure_maneuvers
 from humanoid_baselines.reports.cells import shown
 from humanoid_baselines.reports.clips import clip, three_motion_clip
+from humanoid_baselines.reports.maneuvers import PLANTED, ROBOTS, SPINS, measure_maneuvers
 from humanoid_baselines.reports.page import Page
 from humanoid_baselines.views import house_walk
 from humanoid_baselines.views.figures import COLOURS, legend_below, plain

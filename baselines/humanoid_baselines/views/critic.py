@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from humanoid_baselines.critic import Critic
+from humanoid_baselines.training.critic import Critic
 from humanoid_baselines.views.figures import COLOURS
 from humanoid_baselines.views.quantities import QUANTITIES
 from humanoid_baselines.views.recording import Command, Recording, record

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
-from humanoid_agents.export_envs import is_a
-from humanoid_agents.export_wrappers import Stage, space_of
+from humanoid_agents.export.envs import is_a
+from humanoid_agents.export.wrappers import Stage, space_of
 from humanoid_envs.adapters.shared import map_obs
 from humanoid_envs.errors import InputError
 from humanoid_envs.loading import signature

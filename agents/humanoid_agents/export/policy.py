@@ -14,9 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from humanoid_agents.export_actors import Actor, actor_of, restoring
-from humanoid_agents.export_envs import env_of, replicate, resolve, wrappers
-from humanoid_agents.export_wrappers import Stage, space_of, stages_of
+from humanoid_agents.export.actors import Actor, actor_of, restoring
+from humanoid_agents.export.envs import env_of, replicate, resolve, wrappers
+from humanoid_agents.export.wrappers import Stage, space_of, stages_of
 from humanoid_agents.onnx_graph import write_policy
 from humanoid_envs.adapters.shared import map_obs
 from humanoid_envs.errors import InputError

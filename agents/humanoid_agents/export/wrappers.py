@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from humanoid_agents.export_envs import copy_wrapper, is_a, wrappers
+from humanoid_agents.export.envs import copy_wrapper, is_a, wrappers
 from humanoid_envs.adapters.shared import map_obs
 from humanoid_envs.errors import InputError
 
