@@ -67,6 +67,11 @@ def test_help(humanoid, capsys, command):
         (["evaluate", "velocity", "json:dumps"], "must be a factory"),
         (["evaluate", "velocity", "h1-walk", "--schedule", "ice:1"], "has no --schedule"),
         (["play", "h1-walk", "--video", "a.txt"], ".mp4 or .gif"),
+        (["continual", "--schedule", "ice:1", "--plot", f"{__file__}/a.png"], "cannot be written"),
+        (
+            ["evaluate", "rough", "h1-rough", "--episodes", 1, "--plot", f"{__file__}/a.png"],
+            "cannot be written",
+        ),
         (["bench", "--robots", "0"], "1 or more"),
         (["bench", "--env.histroy", "2"], "Did you mean 'history'"),
         (["bench", "--env.autoreset_mode", "Disabled"], "its own autoreset_mode"),

@@ -81,7 +81,7 @@ def test_robot_crosses_a_ros_map(capsys):
         ([*TO_BEDROOM, "--lookahead", "0"], "lookahead"),
         ([*TO_BEDROOM, "--lookahead", "1", "--agent", "do-nothing"], "setting of the navigator"),
         ([*TO_BEDROOM, "--walker", "gone.onnx"], "gone.onnx"),
-        ([*TO_BEDROOM, "--plot", "plan.bmp"], "picture format"),
+        ([*TO_BEDROOM, "--plot", "plan.bmp"], ".png, .svg, .pdf"),
         ([*TO_BEDROOM, "--video", "walk.avi"], ".mp4 or .gif"),
         ([*TO_BEDROOM, "--plot", f"{__file__}/plan.png"], "cannot be written"),
     ],

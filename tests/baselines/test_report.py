@@ -16,7 +16,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from scipy import stats
 
 from humanoid_baselines.cli import main
-from humanoid_baselines.reports import clips, fine_tunes, sweep
+from humanoid_baselines.reports import clips, fine_tunes, sweep, traces
 from humanoid_baselines.reports.cells import as_csv
 from humanoid_baselines.reports.curves import read_log, smoothed
 from humanoid_baselines.reports.folder import ReportFolder
@@ -217,6 +217,14 @@ def test_sweep_traces_share_axes_and_keep_names_as_text(swept):
     assert rows(swept / "traces-feet.csv") != rows(swept / "traces-feet-fast.csv")
     html = (swept / "report.html").read_text(encoding="utf-8")
     assert MARKUP not in html and not re.search(r"""(src|href)=["'](?!data:)""", html)
+
+
+def test_traces_of_variants_that_have_no_policy_give_way_to_those_that_have(humanoid, monkeypatch):
+    monkeypatch.setattr(traces, "TOPICS", {"feet": traces.TOPICS["feet"]})
+    make_sweep(Path("sweep"), ["base", "missing", "whole"], [0])
+    make_run(Path("sweep/v2/seed-0"), log="steps\n", policy="h1-walk")
+    assert humanoid("report", "sweep", "--no-videos", "--traces", "missing")[0] == 0
+    assert {row["variant"] for row in rows("sweep/report/traces-feet.csv")} == {"whole"}
 
 
 def test_clips_are_made_once_for_each_policy(humanoid, monkeypatch):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from humanoid_baselines.commands.arguments import Parser, seconds, seed
-from humanoid_baselines.commands.output import print_json, print_phases, print_table, progress
+from humanoid_baselines.commands.output import check_writable, print_json, print_phases, print_table, progress
 from humanoid_baselines.training.lifetime import live
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import check_figure_path
@@ -44,6 +44,7 @@ def run(parser: Parser, words: list[str]) -> int:
     args = parser.parse_with_env_options(words)
     if args.plot:
         check_figure_path(args.plot)
+        check_writable(args.plot)
     folder = RunFolder(args.out or _default_folder(args.resume))
     config, robot = _config(args, folder)
     with progress("living") as report:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from humanoid_baselines.commands.arguments import Parser, count, seed
-from humanoid_baselines.commands.output import print_json, print_phases, print_table, progress
+from humanoid_baselines.commands.output import check_writable, print_json, print_phases, print_table, progress
 from humanoid_baselines.views.factors import save_factors
 from humanoid_baselines.views.figures import check_figure_path
 from humanoid_baselines.views.success import save_heat_map
@@ -48,6 +48,7 @@ def run(parser: Parser, words: list[str]) -> None:
         if args.track not in ("robust", "rough"):
             raise InputError(f"The {args.track} track has no --plot.")
         check_figure_path(args.plot)
+        check_writable(args.plot)
     result = show_score(args.track, args.agent, args.json, args.env_options, **options)
     if args.plot and args.track == "robust":
         save_factors(args.plot, result["factors"], args.agent)

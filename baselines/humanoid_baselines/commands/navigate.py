@@ -1,7 +1,6 @@
 """Walk the H1 to a room or a point of a house. With --plot and no goal, only draw the house's plan."""
 
 import argparse
-import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -12,8 +11,9 @@ from gymnasium.error import ResetNeeded
 
 from humanoid_agents.navigation import Navigator, PursuitConfig
 from humanoid_baselines.commands.arguments import Parser, count, seed
-from humanoid_baselines.commands.output import Report, print_json, print_table, progress
-from humanoid_baselines.views.house_plan import check_plan_path, save_house_plan
+from humanoid_baselines.commands.output import Report, check_writable, print_json, print_table, progress
+from humanoid_baselines.views.figures import check_figure_path
+from humanoid_baselines.views.house_plan import save_house_plan
 from humanoid_baselines.views.house_walk import FPS, HouseWalk, house_walk_frames
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.errors import InputError
@@ -25,7 +25,11 @@ from humanoid_envs.scoring.house import JOINTS_ENV_ID, choose_env
 
 def run(parser: Parser, words: list[str]) -> None:
     args = _parse(parser, words)
-    _check_outputs(args)
+    if args.plot:
+        check_figure_path(args.plot)
+    if args.video:
+        check_video_path(args.video)
+    check_writable(args.plot, args.video)
     houses = {"house": args.house, "tier": args.tier, "split": args.split}
     if args.goal is None and args.goal_xy is None:
         _show_house(args, _house(houses, args.seed))
@@ -67,15 +71,6 @@ def _parse(parser: Parser, words: list[str]) -> argparse.Namespace:
     add("--video", type=Path, metavar="FILE", help="write the walk, as .mp4 or .gif")
     add("--size", type=count, nargs=2, default=(640, 480), metavar=("WIDTH", "HEIGHT"), help="of the video")
     return parser.parse_with_env_options(words)
-
-
-def _check_outputs(args: argparse.Namespace) -> None:
-    for path, check in ((args.plot, check_plan_path), (args.video, check_video_path)):
-        if path is not None:
-            check(path)
-            nearest = next(folder for folder in path.absolute().parents if folder.exists())
-            if path.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
-                raise InputError(f"{path}: cannot be written. Give a file in a folder that you may write to.")
 
 
 def _house(options: dict[str, Any], seed: int) -> House:

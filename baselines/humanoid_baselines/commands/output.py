@@ -1,16 +1,20 @@
 """Results go to standard output, and progress to standard error."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Any, Protocol
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
+
+from humanoid_envs.errors import InputError
 
 LINE_SECONDS = 5
 
@@ -53,6 +57,14 @@ def progress(title: str) -> Iterator[Report]:
 
     with redirect_stdout(sys.stderr), bar:
         yield report
+
+
+def check_writable(*paths: Path | None) -> None:
+    """Refuse, before any work is done, a file that could not be written."""
+    for path in filter(None, paths):
+        nearest = next(folder for folder in path.absolute().parents if folder.exists())
+        if path.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(f"{path}: cannot be written. Give a file in a folder that you may write to.")
 
 
 def note_if_untrained(name: str, policy: Any, command: Sequence[float]) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from humanoid_baselines.commands.arguments import Parser, count, seconds, seed
-from humanoid_baselines.commands.output import note_if_untrained, progress
+from humanoid_baselines.commands.output import check_writable, note_if_untrained, progress
 from humanoid_baselines.training.critic import Critic
 from humanoid_baselines.training.envs import registered
 from humanoid_baselines.views import three_motion
@@ -138,11 +138,11 @@ def _check(args: Args) -> None:
         raise InputError(f"A crowd has at most {MAX_ROBOTS} robots.")
     if args.turn_rate is not None and not 0 < abs(args.turn_rate) < math.inf:
         raise InputError(f"--turn-rate must be a finite number other than 0, got {args.turn_rate}.")
-    for path, check in ((args.video, check_video_path), (args.plot, check_figure_path)):
-        if path:
-            check(path)
-            if path.is_dir():
-                raise InputError(f"{path} is a folder: give a file's name.")
+    if args.plot:
+        check_figure_path(args.plot)
+    if args.video:
+        check_video_path(args.video)
+    check_writable(args.plot, args.video)
 
 
 def _walk(args: Args, camera: Camera) -> None:

@@ -11,7 +11,13 @@ import mujoco
 import numpy as np
 
 from humanoid_baselines.commands.arguments import Parser, count, seconds, seed
-from humanoid_baselines.commands.output import note_if_untrained, print_json, print_table, progress
+from humanoid_baselines.commands.output import (
+    check_writable,
+    note_if_untrained,
+    print_json,
+    print_table,
+    progress,
+)
 from humanoid_baselines.views.walk import ACTUAL, COMMANDED, FPS, STEPS_A_FRAME
 from humanoid_envs.policies import load_policy
 from humanoid_envs.rendering.camera import Camera
@@ -40,6 +46,7 @@ def run(parser: Parser, words: list[str]) -> None:
         parser.error("--command is three finite numbers")
     if args.video:
         check_video_path(args.video)
+        check_writable(args.video)
     policy = load_policy(args.policy)
     simulation = Simulation(policy, args.model.expanduser(), args.delay)
     commands = draw_commands(

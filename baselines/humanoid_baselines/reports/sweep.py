@@ -60,7 +60,8 @@ def sweep_report(
     add_means(page, variants)
     _add_curves(page, variants)
     if examples:
-        add_traces(page, variants, {name: (each.env, each.policy) for name, each in examples.items()}, traced)
+        policies = {name: (each.env, each.policy) for name, each in examples.items()}
+        add_traces(page, variants, policies, [name for name in traced if name in policies])
     if examples and page.videos:
         _add_clips(page, examples, progress)
     page.heading("Variants")

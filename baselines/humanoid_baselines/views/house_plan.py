@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from humanoid_agents.navigation import Plan
-from humanoid_baselines.views.figures import SUFFIXES, save_figure
-from humanoid_envs.errors import InputError, require_extra, unknown
+from humanoid_baselines.views.figures import save_figure
+from humanoid_envs.errors import require_extra
 from humanoid_envs.houses import ROBOT_RADIUS, Floor, House, floor_of
 
 if TYPE_CHECKING:
@@ -35,15 +35,7 @@ def save_house_plan(
     path: str | Path, house: House, plan: Plan | None = None, track: np.ndarray | None = None
 ) -> None:
     """Write `house_plan` as PNG, SVG or PDF, by the path's suffix."""
-    check_plan_path(Path(path))
     save_figure(house_plan(house, plan, track), Path(path), dpi=130)
-
-
-def check_plan_path(path: Path) -> None:
-    """Refuse, before any work is done, a picture that could not be drawn."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{path}: {unknown('picture format', path.suffix, SUFFIXES)}")
-    require_extra("reports", "matplotlib")
 
 
 def draw_house_plan(

@@ -31,5 +31,5 @@ def test_a_ros_map_with_no_route_and_names_that_look_like_mathematics(tmp_path):
 
 
 def test_an_unknown_format_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"Valid: \.png, \.svg, \.pdf"):
+    with pytest.raises(InputError, match=r"end in \.png, \.svg, \.pdf"):
         save_house_plan(tmp_path / "plan.doc", load_house("loop"))
