@@ -10,17 +10,18 @@ from torch.optim.adam import adam
 from humanoid_agents.ppo.networks import ActorCritic
 
 MUON_MOMENTUM = 0.9
+NEWTON_SCHULZ_STEPS = 5
 
 
-def orthogonalize(matrices: Tensor, steps: int = 5) -> Tensor:
+def orthogonalize(matrices: Tensor) -> Tensor:
     """Push the singular values of a stack of matrices toward 1, by Newton-Schulz iteration.
 
     torch's own Muon does this in bfloat16, which most laptop CPUs only emulate, and a matrix at a time.
     """
     if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalize(matrices.mT, steps).mT
+        return orthogonalize(matrices.mT).mT
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for _ in range(steps):
+    for _ in range(NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x

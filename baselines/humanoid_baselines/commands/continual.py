@@ -1,4 +1,4 @@
-"""Live one lifetime, of the G1 or of another --env.robot, with checkpoints."""
+"""Run one lifetime, of the G1 or of another --env.robot, with checkpoints."""
 
 import itertools
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 from humanoid_baselines.commands.arguments import Parser, seconds, seed
 from humanoid_baselines.commands.output import check_writable, print_json, print_phases, print_table, progress
-from humanoid_baselines.training.lifetime import live
+from humanoid_baselines.training.lifetime import run_lifetime
 from humanoid_baselines.training.run_folder import RunFolder
 from humanoid_baselines.views.figures import check_figure_path
 from humanoid_baselines.views.lifetime import save_lifetime_plot
@@ -34,7 +34,7 @@ def run(parser: Parser, words: list[str]) -> int:
     parser.add_argument("--seed", type=seed, help="(default: 0)")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     parser.add_argument(
-        "--plot", type=Path, help="a .png, .svg or .pdf; also lives the schedule with learning off"
+        "--plot", type=Path, help="a .png, .svg or .pdf; also runs the schedule with learning off"
     )
     parser.add_argument("--out", type=Path, help="the lifetime's folder (default: a new runs/lifetime-N)")
     parser.add_argument(
@@ -47,8 +47,8 @@ def run(parser: Parser, words: list[str]) -> int:
         check_writable(args.plot)
     folder = RunFolder(args.out or _default_folder(args.resume))
     config, robot = _config(args, folder)
-    with progress("living") as report:
-        life = live(config, folder, args.resume, args.checkpoint_seconds, report, robot)
+    with progress("lifetime") as report:
+        life = run_lifetime(config, folder, args.resume, args.checkpoint_seconds, report, robot)
     if not life.over:
         hint = (
             f"Continue with --resume --out {folder.path}"

@@ -1,39 +1,16 @@
 """The board: which table an entry is in, whether it has a rank there, and which."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, variance
-from typing import NamedTuple
-
-from scipy.special import stdtrit
+from statistics import fmean
 
 from humanoid_baselines.leaderboard.columns import Column, broken_limits, columns
 from humanoid_baselines.leaderboard.entry import BUDGETS, MIN_SEEDS
 from humanoid_baselines.leaderboard.rows import Row
 from humanoid_baselines.leaderboard.tracks import TRACKS
-from humanoid_baselines.reports.intervals import Estimate
+from humanoid_baselines.reports.intervals import Mean
 
 IDLE = "do-nothing"
-
-
-class Mean(NamedTuple):
-    value: float
-    variance: float  # Of the mean, not of one sample.
-    freedom: float
-
-    def estimate(self) -> Estimate:
-        """With its 95% t-interval."""
-        half = float(stdtrit(self.freedom, 0.975)) * math.sqrt(self.variance)
-        return Estimate(self.value, self.value - half, self.value + half)
-
-    def minus(self, other: Mean) -> Mean:
-        """Welch's."""
-        total = self.variance + other.variance
-        freedom = (
-            1 / sum((each.variance / total) ** 2 / each.freedom for each in (self, other)) if total else 1
-        )
-        return Mean(self.value - other.value, total, freedom)
 
 
 @dataclass
@@ -88,9 +65,7 @@ class Table:
         if self.uses_map:
             episodes = sum(row.values("episodes"))
             return Mean(fmean(values), fmean(std**2 for std in row.values("score_std")) / episodes, episodes)
-        return Mean(
-            fmean(values), variance(values) / len(values) if values[1:] else math.nan, len(values) - 1
-        )
+        return Mean.of(values)
 
     def why_unranked(self, row: Row) -> str | None:
         if not row.check:

@@ -23,7 +23,7 @@ from humanoid_envs.errors import InputError
 from humanoid_envs.policies import OnnxPolicy, load_policy
 from humanoid_envs.rendering.camera import Camera
 from humanoid_envs.scoring import house, velocity
-from humanoid_envs.scoring.agents import Progress, make_agent, no_progress
+from humanoid_envs.scoring.agents import Progress, make_agent
 from humanoid_envs.scoring.setting import options_for
 
 FINE_TUNES = ("h1-walk", "h1-turn", "h1-stand", "h1-smooth")
@@ -51,7 +51,7 @@ WALK = {
 }
 
 
-def fine_tunes_report(page: Page, sources: Sequence[str], progress: Progress = no_progress) -> Path:
+def fine_tunes_report(page: Page, sources: Sequence[str], progress: Progress) -> Path:
     """Write the report of shipped policies, run folders or ONNX files."""
     if len(set(sources)) < len(sources) or len(sources) > MAX_POLICIES:
         raise InputError(f"Name each policy once, and at most {MAX_POLICIES} of them.")

@@ -16,12 +16,35 @@ class Estimate(NamedTuple):
     high: float = math.nan
 
 
+class Mean(NamedTuple):
+    value: float
+    variance: float  # Of the mean, not of one sample.
+    freedom: float  # Degrees of freedom.
+
+    @classmethod
+    def of(cls, samples: Sequence[float]) -> Mean:
+        """One sample has no variance: NaN."""
+        return cls(
+            fmean(samples), variance(samples) / len(samples) if samples[1:] else math.nan, len(samples) - 1
+        )
+
+    def estimate(self) -> Estimate:
+        """With its 95% t-interval."""
+        half = float(stdtrit(self.freedom, 0.975)) * math.sqrt(self.variance)
+        return Estimate(self.value, self.value - half, self.value + half)
+
+    def minus(self, other: Mean) -> Mean:
+        """Welch's."""
+        total = self.variance + other.variance
+        freedom = (
+            1 / sum((each.variance / total) ** 2 / each.freedom for each in (self, other)) if total else 1
+        )
+        return Mean(self.value - other.value, total, freedom)
+
+
 def mean_of(seeds: Sequence[float]) -> Estimate:
     """The mean, with an interval if there are two seeds or more."""
-    if len(seeds) < 2:
-        return Estimate(*seeds)
-    mean, half = fmean(seeds), float(stdtrit(len(seeds) - 1, 0.975)) * math.sqrt(variance(seeds) / len(seeds))
-    return Estimate(mean, mean - half, mean + half)
+    return Mean.of(seeds).estimate() if seeds else Estimate()
 
 
 def ratio_of(seeds: Sequence[float], baseline: Sequence[float]) -> Estimate:
@@ -35,10 +58,8 @@ def ratio_of(seeds: Sequence[float], baseline: Sequence[float]) -> Estimate:
     ratio = fmean(seeds) / fmean(baseline)
     if min(len(seeds), len(baseline)) < 2 or not ratio:
         return Estimate(ratio)
-    parts = [(variance(side) / len(side) / fmean(side) ** 2, len(side) - 1) for side in (seeds, baseline)]
-    total = sum(part for part, _ in parts)
-    if not total:
-        return Estimate(ratio, ratio, ratio)
-    freedom = 1 / sum((part / total) ** 2 / degrees for part, degrees in parts)
-    factor = math.exp(min(stdtrit(freedom, 0.975) * math.sqrt(total), 700))
+    top, bottom = (
+        Mean(0.0, side.variance / side.value**2, side.freedom) for side in map(Mean.of, (seeds, baseline))
+    )
+    factor = math.exp(min(top.minus(bottom).estimate().high, 700))
     return Estimate(ratio, ratio / factor, ratio * factor)

@@ -22,10 +22,14 @@ PAGE = "report.html"
 WIDTH = 7.0  # inches, the width of a paper's text
 
 
-class Blocks:
-    """The content of one self-contained HTML page, in the order in which it is added."""
+class Page:
+    """One self-contained HTML page, with its figures and tables as files beside it.
 
-    def __init__(self) -> None:
+    Nothing but clips is written before `save`.
+    """
+
+    def __init__(self, out: Path, videos: bool) -> None:
+        self.folder, self.videos = ReportFolder(out), videos
         self.problems: list[str] = []  # Shown at the top.
         self.advice = ""  # On the files beside the page. A browser draws the page with its own fonts.
         self._blocks: list[dict[str, Any]] = []
@@ -82,8 +86,22 @@ class Blocks:
         source = _data_url("image/svg+xml", self._files[f"{name}.svg"])
         self._add("figure", name=name, caption=caption, source=source, chart=chart)
 
-    def html(self, title: str, files_beside: bool = False) -> str:
-        """The page. `files_beside` names each figure's files under it."""
+    def clips(self, clips: Sequence[tuple[str, str]]) -> None:
+        """MP4 files that are in the folder already, each with its caption."""
+        embedded = [
+            (_data_url("video/mp4", self.folder.earlier(name) or b""), name, text) for name, text in clips
+        ]
+        self._add("clips", clips=embedded)
+
+    def save(self, title: str) -> Path:
+        """Write the page and its files, and return the page's path."""
+        files = self._files | {PAGE: self._html(title).encode(errors="replace")}
+        self.folder.write(files)
+        clips = [name for block in self._blocks for _, name, _ in block.get("clips", ())]
+        self.folder.tidy([*files, *clips], kept_suffixes=() if self.videos else (".mp4",))
+        return self.folder.path / PAGE
+
+    def _html(self, title: str) -> str:
         import jinja2
 
         templates = jinja2.Environment(
@@ -97,34 +115,11 @@ class Blocks:
             name: _data_url("text/csv", csv) for name, csv in self._files.items() if name.endswith(".csv")
         }
         return templates.get_template(PAGE).render(
-            title=title, problems=self.problems, blocks=self._blocks, tables=tables, files_beside=files_beside
+            title=title, problems=self.problems, blocks=self._blocks, tables=tables
         )
 
     def _add(self, kind: str, **content: Any) -> None:
         self._blocks.append({"kind": kind, **content})
-
-
-class Page(Blocks):
-    """A page in a folder, with its figures and tables as files. Nothing but clips is written before `save`."""
-
-    def __init__(self, out: Path, videos: bool) -> None:
-        super().__init__()
-        self.folder, self.videos = ReportFolder(out), videos
-
-    def clips(self, clips: Sequence[tuple[str, str]]) -> None:
-        """MP4 files that are in the folder already, each with its caption."""
-        embedded = [
-            (_data_url("video/mp4", self.folder.earlier(name) or b""), name, text) for name, text in clips
-        ]
-        self._add("clips", clips=embedded)
-
-    def save(self, title: str) -> Path:
-        """Write the page and its files, and return the page's path."""
-        files = self._files | {PAGE: self.html(title, files_beside=True).encode(errors="replace")}
-        self.folder.write(files)
-        clips = [name for block in self._blocks for _, name, _ in block.get("clips", ())]
-        self.folder.tidy([*files, *clips], kept_suffixes=() if self.videos else (".mp4",))
-        return self.folder.path / PAGE
 
 
 def _data_url(kind: str, content: bytes) -> str:
@@ -132,7 +127,7 @@ def _data_url(kind: str, content: bytes) -> str:
 
 
 def _panel(axes: Axes) -> dict[str, Any]:
-    """Where a panel is, in shares of the figure from its top left corner, and the lines in it."""
+    """Where a panel is, in fractions of the figure from its top left corner, and the lines in it."""
     from matplotlib.colors import to_hex
 
     left, bottom, width, height = axes.get_position().bounds
@@ -142,9 +137,6 @@ def _panel(axes: Axes) -> dict[str, Any]:
         points = points[np.isfinite(points).all(axis=1)]
         if len(points) and not str(line.get_label()).startswith("_child"):  # Matplotlib's name for no label.
             x, y = points.T
-            values = {
-                "x": x.round(4).tolist(),
-                "y": [float(f"{value:.5g}") for value in y],
-            }  # A log's digits.
+            values = {"x": x.round(4).tolist(), "y": [float(f"{value:.5g}") for value in y]}  # As in a log.
             lines.append({"name": line.get_label(), "colour": to_hex(line.get_color()), **values})
     return {"box": [left, 1 - bottom - height, width, height], "range": axes.get_xlim(), "lines": lines}

@@ -22,7 +22,7 @@ from humanoid_baselines.views.training_setup import training_setup
 from humanoid_envs.adapters.env import HumanoidEnv
 from humanoid_envs.errors import InputError, unknown
 from humanoid_envs.policies import load_policy
-from humanoid_envs.scoring.agents import Progress, make_agent, no_progress
+from humanoid_envs.scoring.agents import Progress, make_agent
 from humanoid_envs.scoring.setting import command_scale, options_for
 
 CURVE = "episode_length"  # Unlike the reward, it means the same in every variant.
@@ -38,9 +38,7 @@ class Example(NamedTuple):
     top_turn_rate: float
 
 
-def sweep_report(
-    page: Page, path: Path, traced: Sequence[str] = (), progress: Progress = no_progress
-) -> Path:
+def sweep_report(page: Page, path: Path, traced: Sequence[str], progress: Progress) -> Path:
     """Write the report of a sweep's folder. `traced` names the variants of the reward traces."""
     index, variants = read_sweep(path)
     names = [variant.name for variant in variants]

@@ -19,30 +19,30 @@ from humanoid_envs.archive import read_arrays, write_arrays
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import write_atomic
 from humanoid_envs.robots import Robot
-from humanoid_envs.scoring.agents import Progress, no_progress
+from humanoid_envs.scoring.agents import Progress
 from humanoid_envs.scoring.continual import summarize
 from humanoid_envs.scoring.lifetime import ENV_ID, Lifetime
 
 KIND = "lifetime checkpoint"
 
 
-def live(
+def run_lifetime(
     config: Mapping[str, Any],
     folder: RunFolder,
-    resume: bool = False,
-    checkpoint_seconds: float = 10.0,
-    progress: Progress = no_progress,
-    robot: Robot | None = None,
+    resume: bool,
+    checkpoint_seconds: float,
+    progress: Progress,
+    robot: Robot,
 ) -> Lifetime:
-    """Live until the schedule ends or Ctrl-C is pressed. `config` holds `agent`, `schedule` and `seed`.
+    """Run until the schedule ends or Ctrl-C is pressed.
 
-    It may hold the env's options as `env`. `robot` is the one that they name, if it has been read already.
+    `config` holds `agent`, `schedule`, `seed` and the env's options, `env`. `robot` is the one that those name.
     """
     begun = folder.read_record() if resume and folder.checkpoint.exists() else {}
-    options = config.get("env", {})
+    options = config["env"]
     files = unedited_digests({**config, "env": options | {"robot": None}}, begun, folder.path)
     seed_global_generators(config["seed"], 10)
-    options = options | ({"robot": robot} if robot else {})
+    options = options | {"robot": robot}
     life = Lifetime(config["agent"], config["schedule"], config["seed"], env_options=options)
     seed_global_generators(config["seed"], 11)  # Making the learner may have imported torch.
     if resume:
