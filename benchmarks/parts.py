@@ -25,7 +25,7 @@ from timing import MENAGERIE, in_turn, time_within
 import humanoid_envs
 from humanoid_agents.navigation import Navigator
 from humanoid_agents.ppo.algorithm import PPO
-from humanoid_agents.ppo.devices import fast_products
+from humanoid_agents.ppo.devices import fast_matmul
 from humanoid_baselines import machine
 from humanoid_baselines.commands.output import print_table
 from humanoid_baselines.learners import stream_fast
@@ -129,7 +129,7 @@ def ppo_update(sizes):
                 for _ in range(15 * (config.optimizer == "muon")):
                     hidden @ hidden
 
-        with fast_products():
+        with fast_matmul():
             yield (
                 f"PPO update, {name}",
                 "products",

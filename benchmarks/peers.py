@@ -23,7 +23,7 @@ from time_to_walk import KEYS, trial
 from timing import in_turn
 
 from humanoid_agents.ppo.algorithm import PPO
-from humanoid_agents.ppo.devices import fast_products
+from humanoid_agents.ppo.devices import fast_matmul
 from humanoid_baselines import machine
 from humanoid_baselines.commands.output import print_table
 from humanoid_baselines.speed import spread
@@ -103,7 +103,7 @@ def ppo(sizes=((64, 3), (1024, 1))):
     rows = []
     for robots, iterations in sizes:
         learners = [make(robots) for make in (ours, sb3, rsl_rl)]
-        with fast_products():
+        with fast_matmul():
             in_turn(learners, stretches=1)
             rates = robots * STOCK.ppo.horizon / in_turn(learners, iterations)
         rows.append((robots, *(spread(rate, ",.0f") for rate in rates)))
@@ -126,7 +126,7 @@ def walk():
     for multiple in range(1, 6):
         while seconds < multiple * our_seconds:  # Its start-up and its scoring are not counted.
             start = time.perf_counter()
-            with fast_products():
+            with fast_matmul():
                 runner.learn(1, init_at_random_ep_len=not steps)
             seconds, steps = seconds + time.perf_counter() - start, steps + STOCK.num_envs * STOCK.ppo.horizon
         result = evaluate("velocity", policy, episodes=64, disturbed=False)

@@ -22,7 +22,7 @@ SETTINGS = {  # Each is a flag too.
     "lam": 0.75,
     "entropy_coef": 0.002,
     "desired_kl": 0.03,
-    "anneal_share": 0.45,  # Over this last share of the run, desired_kl falls to 0.
+    "anneal_share": 0.45,  # Over this last fraction of the run, desired_kl falls to 0.
     "mirror_loss": 0.2,
     "reward_scale": 5.0,
     "action_unit": 0.25,  # rad for an output of 1, and so the first std. One of 1 rad throws the robot over.

@@ -23,7 +23,7 @@ SETTINGS = {  # Each is a flag too.
     "gae_lambda": 0.75,
     "ent_coef": 0.002,
     "learning_rate": 1e-3,
-    "anneal_share": 0.7,  # Over this last share of the run, the learning rate falls to 0.
+    "anneal_share": 0.7,  # Over this last fraction of the run, the learning rate falls to 0.
     "action_unit": 0.25,  # rad for an output of 1, and so the first std. One of 1 rad throws the robot over.
     "width": 128,
 }

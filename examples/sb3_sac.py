@@ -23,7 +23,7 @@ SETTINGS = {  # Each is a flag too.
     "tau": 0.03,
     "target_entropy": -0.5,  # For each joint.
     "learning_rate": 1e-3,
-    "anneal_share": 0.45,  # Over this last share of the run, the learning rate falls to 0.
+    "anneal_share": 0.45,  # Over this last fraction of the run, the learning rate falls to 0.
     "reach": 0.6,  # rad. SAC explores all of its action space, and a gait needs only the middle of ours.
     "width": 128,
 }

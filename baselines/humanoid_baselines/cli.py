@@ -14,7 +14,7 @@ COMMANDS = {
     "evaluate": "Score an agent on a track",
     "sim2sim": "Run a policy on someone else's MJCF, in plain MuJoCo",
     "play": "Watch or record a policy",
-    "continual": "Live one G1 lifetime",
+    "continual": "Run one G1 lifetime",
     "navigate": "Walk the H1 to a room",
     "sweep": "Train variants of a recipe over seeds",
     "report": "Make an HTML report of a run, a sweep or the fine-tunes",

@@ -1,4 +1,4 @@
-"""The hardware and versions that go with a figure."""
+"""The hardware and versions that go with a measurement."""
 
 import platform
 import sys

@@ -37,7 +37,7 @@ class Dagger:
         self.steps = 0
         self._mirrors = mirrors_of(envs) if student.config.tie_weights else None
 
-    def iterate(self, run_share: float = 0.0) -> dict[str, float]:
+    def iterate(self, run_fraction: float = 0.0) -> dict[str, float]:
         """Collect and label one round, then refit."""
         rng = np.random.default_rng([training_seed(self.seed), self.steps])
         falls = self._collect(rng)

@@ -237,9 +237,8 @@ class _SB3(Actor):
 
     def step(self, obs: Any, state: Any) -> tuple[Tensor, Any]:
         policy = self.module
-        if hasattr(
-            policy, "lstm_actor"
-        ):  # RecurrentPPO's own step branches on its data, and cannot be traced.
+        # RecurrentPPO's own step branches on its data, and cannot be traced.
+        if hasattr(policy, "lstm_actor"):
             features = policy.pi_features_extractor(obs)
             latent, state = policy.lstm_actor(features[None], state)
             latent = policy.mlp_extractor.forward_actor(latent[0])

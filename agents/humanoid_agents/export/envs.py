@@ -15,23 +15,10 @@ from humanoid_envs.errors import InputError
 
 # These leave observations and actions as they are. Some write files, so they are not run in the check.
 NEUTRAL = {
-    *(
-        "TimeLimit",
-        "OrderEnforcing",
-        "PassiveEnvChecker",
-        "Autoreset",
-        "RecordEpisodeStatistics",
-        "RunRecorder",
-    ),
-    *(
-        "NormalizeReward",
-        "TransformReward",
-        "ClipReward",
-        "RecordVideo",
-        "RenderCollection",
-        "HumanRendering",
-    ),
+    *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset", "RecordEpisodeStatistics"),
+    *("NormalizeReward", "TransformReward", "ClipReward", "RecordVideo", "RenderCollection"),
     *("Monitor", "VecMonitor", "VecVideoRecorder", "VecCheckNan", "RslRlVecEnv", "NumpyToTorch"),
+    *("HumanRendering", "RunRecorder"),
 }
 _POOLS = ("DummyVecEnv", "SubprocVecEnv", "SyncVectorEnv", "AsyncVectorEnv")  # Of single envs, all alike.
 _LIBRARIES = ("gymnasium.", "stable_baselines3.", "humanoid_envs.", "humanoid_baselines.")

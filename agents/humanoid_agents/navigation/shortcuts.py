@@ -14,8 +14,8 @@ def shortcut(path: np.ndarray, clearance: Grid, comfort: float = 0.46, slack: fl
     needed = np.minimum(clearance.along(path), comfort) - slack
 
     def clear(first: int, last: int) -> bool:
-        shares = np.arange(last - first + 1)[:, None] / (last - first)
-        leg = path[first] + shares * (path[last] - path[first])
+        fractions = np.arange(last - first + 1)[:, None] / (last - first)
+        leg = path[first] + fractions * (path[last] - path[first])
         return bool((clearance.along(leg) >= needed[first : last + 1]).all())
 
     kept, end = [0], len(path) - 1

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.distributions import kl_divergence
 
 from humanoid_agents.ppo.config import PPOConfig
-from humanoid_agents.ppo.devices import fast_products, find_device, one_thread
+from humanoid_agents.ppo.devices import fast_matmul, find_device, one_thread
 from humanoid_agents.ppo.export import export_actor
 from humanoid_agents.ppo.networks import ActorCritic
 from humanoid_agents.ppo.optimizer import Optimizer
@@ -100,23 +100,23 @@ class PPO:
             raise InputError("tie_weights needs a mirror for each critic_only term too: give them mirror=.")
         return mirrors["critic"]
 
-    @fast_products()
-    def iterate(self, run_share: float = 0.0) -> dict[str, float]:
-        """Collect one rollout and learn from it. `run_share` is how much of the run is over, from 0 to 1."""
+    @fast_matmul()
+    def iterate(self, run_fraction: float = 0.0) -> dict[str, float]:
+        """Collect one rollout and learn from it. `run_fraction` is how much of the run is over, from 0 to 1."""
         config = self.config
         with torch.no_grad(), one_thread():
             if config.min_std:
                 self.model.log_std.clamp_(min=math.log(config.min_std))
-            rollout, figures = self.collector.collect(self._act, config.horizon)
+            rollout, metrics = self.collector.collect(self._act, config.horizon)
         self.steps += rollout.valid.numel()
-        remaining = min((1 - run_share) / config.anneal_share, 1.0) if config.anneal_share else 1.0
+        remaining = min((1 - run_fraction) / config.anneal_share, 1.0) if config.anneal_share else 1.0
         if rollout.valid.any():
-            figures |= self._learn(self._prepare(rollout), config.kl_target * remaining)
+            metrics |= self._learn(self._prepare(rollout), config.kl_target * remaining)
         for symmetry in self.symmetries:
             symmetry.project()  # Against rounding.
         if config.normalize_observations:
             self.model.update_normalizers(rollout.obs.flatten(0, 1), rollout.critic_obs[1:].flatten(0, 1))
-        return figures
+        return metrics
 
     def _act(self, obs: Tensor) -> tuple[Tensor, Tensor]:
         mean = self.model.mean(self.model.obs_norm(obs))
@@ -155,12 +155,12 @@ class PPO:
                 minibatch = Samples(*(column.index_select(0, rows) for column in samples))
                 records.append(self._update(minibatch, old_log_std, kl_target))
         names = ("policy_loss", "value_loss", "entropy", "kl")
-        figures = dict(zip(names, np.mean(records, axis=0).tolist(), strict=True))
-        if not np.isfinite(list(figures.values())).all():
+        metrics = dict(zip(names, np.mean(records, axis=0).tolist(), strict=True))
+        if not np.isfinite(list(metrics.values())).all():
             raise InputError(
                 f"Training diverged at step {self.steps:,}: check the rewards' size and the learning rate."
             )
-        return figures | {"learning_rate": self.learning_rate}
+        return metrics | {"learning_rate": self.learning_rate}
 
     def _update(self, old: Samples, old_log_std: Tensor, kl_target: float) -> list[float]:
         """One gradient step on one minibatch."""

@@ -26,7 +26,7 @@ class PPOConfig(Config):
     learning_rate: PositiveFloat = 1e-3  # At the start. It then follows the KL divergence.
     learning_rate_range: tuple[PositiveFloat, PositiveFloat] = (1e-5, 1e-2)
     kl_target: PositiveFloat = 0.01
-    anneal_share: Share = 0.0  # Over this last share of the run, the KL target falls linearly toward 0.
+    anneal_share: Share = 0.0  # Over this last fraction of the run, the KL target falls linearly toward 0.
     max_grad_norm: PositiveFloat = 1.0
 
     actor_layers: tuple[PositiveInt, ...] = (128, 128, 128)
@@ -42,6 +42,5 @@ class PPOConfig(Config):
     mirror: bool = False  # Average the actor with its mirror image; the env must have `mirrors`.
     # With `mirror`: in a nearly symmetric state, the policy file adds this to the actions that a mirror negates.
     asymmetry: float = 0.0
-    tie_weights: bool = (
-        False  # With `mirror`: one pass through symmetric weights instead, for the critic too.
-    )
+    # With `mirror`: one pass through symmetric weights instead, for the critic too.
+    tie_weights: bool = False

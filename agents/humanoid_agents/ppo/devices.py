@@ -31,15 +31,15 @@ def one_thread() -> Iterator[None]:
 
 
 @contextmanager
-def fast_products() -> Iterator[None]:
-    """Allow bfloat16 inside matrix products.
+def fast_matmul() -> Iterator[None]:
+    """Allow bfloat16 inside matmuls.
 
     On a CPU that has it, this hands them to oneDNN, which is twice as fast as the default on AMD cores
     even where it keeps float32. Other CPUs are unaffected.
     """
-    products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    before, products.fp32_precision = products.fp32_precision, "bf16"
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, matmul.fp32_precision = matmul.fp32_precision, "bf16"
     try:
         yield
     finally:
-        products.fp32_precision = before
+        matmul.fp32_precision = before

@@ -55,10 +55,10 @@ class Normalizer(nn.Module):
 
     def update(self, rows: Tensor) -> None:
         self.count += len(rows)
-        share, mean = len(rows) / self.count, rows.mean(0)
+        fraction, mean = len(rows) / self.count, rows.mean(0)
         shift = mean - self.mean
-        self.var += share * ((rows - mean).square().mean(0) - self.var + (1 - share) * shift**2)
-        self.mean += share * shift
+        self.var += fraction * ((rows - mean).square().mean(0) - self.var + (1 - fraction) * shift**2)
+        self.mean += fraction * shift
         # An input that has never varied is left unscaled, so that it does no harm when it first does.
         self.std.copy_(torch.where(self.var > 0, self.var.sqrt() + 1e-2, 1.0))
 

@@ -55,13 +55,9 @@ class Collector(Stateful):
     def collect(
         self, act: Callable[[Tensor], tuple[Tensor, Tensor]], horizon: int
     ) -> tuple[Rollout, dict[str, float]]:
-        """`horizon` steps of every env under `act(obs) -> mean, action`, and figures for the log."""
-        large, small, finals, logged = (
-            [],
-            [],
-            [],
-            [],
-        )  # The large go to the device at once, and are stacked there.
+        """`horizon` steps of every env under `act(obs) -> mean, action`, and metrics for the log."""
+        # The large arrays go to the device at once, and are stacked there.
+        large, small, finals, logged = [], [], [], []
         episodes: list[tuple[float, float, bool]] = []
         for _ in range(horizon):
             obs, critic_obs, valid = self._tensor(self.obs), self._tensor(self.critic_obs), ~self.resetting
@@ -79,7 +75,7 @@ class Collector(Stateful):
         columns[1].append(self._tensor(self.critic_obs))
         arrays = [*map(np.stack, zip(*small, strict=True)), np.concatenate(finals)]
         rollout = Rollout(*map(torch.stack, columns), *map(self._tensor, arrays))
-        return rollout, _figures(rollout, episodes, logged)
+        return rollout, _metrics(rollout, episodes, logged)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -125,7 +121,7 @@ def _loggable(info: dict[str, Any]) -> dict[str, np.ndarray]:
     }
 
 
-def _figures(rollout: Rollout, episodes: list, logged: list[dict[str, np.ndarray]]) -> dict[str, float]:
+def _metrics(rollout: Rollout, episodes: list, logged: list[dict[str, np.ndarray]]) -> dict[str, float]:
     steps = max(int(rollout.valid.sum()), 1)
     means = np.mean(episodes, axis=0) if episodes else [np.nan] * 3
     return {

@@ -25,7 +25,7 @@ class StreamTrainer:
         self._keeps_state = hasattr(env.unwrapped, "get_state")
         self._mirrors = mirrors_of(env) if learner.config.tie_weights else None
 
-    def iterate(self, run_share: float = 0.0) -> dict[str, float]:
+    def iterate(self, run_fraction: float = 0.0) -> dict[str, float]:
         """Live whole episodes until `STRETCH` steps have passed."""
         env, learner = self.env, self.learner
         steps = episodes = falls = 0

@@ -65,8 +65,8 @@ def run(parser: Parser, words: list[str]) -> int:
         print_phases(result.pop("phases"))
         print_table(("measure", config["agent"]), [*result.items(), ("folder", folder.path)])
     if args.plot:
-        lives = {"learning on": life.episodes, "learning off": _without_learning(config, life).episodes}
-        save_lifetime_plot(args.plot, lives, life.schedule, config["agent"])
+        episodes = {"learning on": life.episodes, "learning off": _without_learning(config, life).episodes}
+        save_lifetime_plot(args.plot, episodes, life.schedule, config["agent"])
     return 0
 
 
@@ -105,8 +105,8 @@ def _config(args: Namespace, folder: RunFolder) -> tuple[dict[str, Any], Robot]:
     return config | given, robot
 
 
-def _without_learning(config: dict[str, Any], lived: Lifetime) -> Lifetime:
-    life = Lifetime(config["agent"], config["schedule"], config["seed"], env_options=lived.env_options)
+def _without_learning(config: dict[str, Any], learned: Lifetime) -> Lifetime:
+    life = Lifetime(config["agent"], config["schedule"], config["seed"], env_options=learned.env_options)
     life.learner = Frozen(life.learner.act)
     with progress("learning off") as report:
         while not life.over:

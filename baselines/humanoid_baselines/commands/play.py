@@ -81,9 +81,8 @@ def run(parser: Parser, words: list[str]) -> None:
     if args.schedule:
         args.options["schedule"] = args.schedule
     elif entry.built_in_id() == G1_ENV_ID and "schedule" not in entry.options:
-        args.options.setdefault(
-            "schedule", "normal"
-        )  # Its own would begin on a floor that the policy never met.
+        # Its own would begin on a floor that the policy never met.
+        args.options.setdefault("schedule", "normal")
     views = {
         "walk": _walk,
         "crowd": _crowd,

@@ -25,8 +25,8 @@ class Row(NamedTuple):
 
     @property
     def curves(self) -> list[np.ndarray]:
-        lived = [np.transpose(result["curve"]) for result in self.results if "curve" in result]
-        return lived or self.training_curves
+        recomputed = [np.transpose(result["curve"]) for result in self.results if "curve" in result]
+        return recomputed or self.training_curves
 
     def values(self, key: str) -> list[float]:
         return [result[key] for result in self.results if result.get(key) is not None]

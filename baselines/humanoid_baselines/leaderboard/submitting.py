@@ -48,15 +48,15 @@ def submit(
             "seeds": seeds,
         }
         draft = Entry.parse(content, "The entry")  # Before the time is spent on scoring it.
-        lives = draft.track == "continual"
+        continual = draft.track == "continual"
         jobs = [
-            Job(folder, draft, index, seed.seed * lives if scores else None)
+            Job(folder, draft, index, seed.seed * continual if scores else None)
             for index, seed in enumerate(draft.seeds)
         ]
         for job, reply in score_all(jobs, progress):
             seed = seeds[job.index]
             seed["result"] = result = reply["result"]
-            if lives and scores:
+            if continual and scores:
                 seed |= _of_lifetime(result, folder / f"seed-{seed['seed']}.csv")
                 content["files"][seed["curve"]] = digest(folder / seed["curve"])
         entry = Entry.parse(content, "The entry")

@@ -1,4 +1,4 @@
-"""Figures and small plots as HTML. viser's own plots have neither bands nor gaps."""
+"""Metrics and small plots as HTML. viser's own plots have neither bands nor gaps."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ def note(text: str, colour: str = GREY) -> str:
     return f'<p style="{style}">{escape(text)}</p>' if text else ""
 
 
-def figures(headline: str, colour: str, values: Mapping[str, str]) -> str:
+def status(headline: str, colour: str, values: Mapping[str, str]) -> str:
     """What is going on, above a row of named numbers."""
     cells = "".join(
         f'<div><div data-figure="{escape(name)}" style="font-size:14px;font-weight:600">{escape(value)}</div>'

@@ -200,7 +200,7 @@ class G1Scene:
                 "gaits kept": f"{len(contexts.names)}",
             }
         headline = f"{spoken(self._env.condition.name).capitalize()}: {doing}"
-        return charts.figures(headline, colour, values) + charts.note(f"Started from {self._agent}.")
+        return charts.status(headline, colour, values) + charts.note(f"Started from {self._agent}.")
 
     def plots(self) -> str:
         *columns, bands, recognised = (

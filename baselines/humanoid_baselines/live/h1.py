@@ -114,7 +114,7 @@ class H1Scene:
             "falls": f"{self._falls:,}",
         }
         values |= {"tiles crossed": f"{self._crossed:,}"} if self._state.ground else {}
-        return charts.figures(f"{self._name}: {doing}", colour, values)
+        return charts.status(f"{self._name}: {doing}", colour, values)
 
     def plots(self) -> str:
         names = [name for name, weight in self.env.unwrapped.reward_weights.items() if weight]

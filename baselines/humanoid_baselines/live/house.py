@@ -113,7 +113,7 @@ class HouseScene:
 
     def status(self, rate: float) -> str:
         if self._goal is None:
-            return charts.figures("Pick a room", charts.BLUE, {})
+            return charts.status("Pick a room", charts.BLUE, {})
         info = self._walk.info
         headline, colour = HEADLINES[info["outcome"]]
         values = {
@@ -121,7 +121,7 @@ class HouseScene:
             "seconds": f"{info['seconds']:.1f}",
             "collisions": str(info["collisions"]),
         }
-        return charts.figures(headline.format(spoken(self._goal)), colour, values)
+        return charts.status(headline.format(spoken(self._goal)), colour, values)
 
     def plots(self) -> str:
         return ""

@@ -12,7 +12,7 @@ from humanoid_envs.locomotion.terrain_looks import POINT, TerrainSnapshot
 from humanoid_envs.physics.snapshot import Snapshot
 
 TILE, TILES = 0.5, 36  # m, and how many lie between the middle and the edge of the floor.
-FOLLOW = 0.08  # The share of its way to the robot that the view moves in a frame: too little to show sway.
+FOLLOW = 0.08  # The fraction of its way to the robot that the view moves in a frame: too little to show sway.
 JUMP = 0.6  # m. A robot that is further away has been reset, or is running at maximum speed.
 _NO_MATERIAL_COLOUR = (0.5, 0.5, 0.5, 1.0)  # Any other colour of a geom's own overrides its material.
 
@@ -127,9 +127,8 @@ class Stage:
         self._world.position = -self._centre
         self._floor.position = np.append(np.round(self._centre[:2] / (2 * TILE)) * 2 * TILE, 0)
         self._shadow.position = np.append(robot, 0.004)
-        self._scan.points = pose.scan + np.array(
-            [0, 0, 0.015], np.float32
-        )  # Or half of each would be underground.
+        # Raised, or half of each point would be underground.
+        self._scan.points = pose.scan + np.array([0, 0, 0.015], np.float32)
 
     def _lay_terrain(self, boxes: np.ndarray) -> None:
         """Rows of half-sizes, position, quaternion and colour. There may be thousands, so all are one mesh."""

@@ -36,11 +36,11 @@ function snapped(unit, x, offset = 0) {
 
 function show(panel, x, named) {
   const [low, high] = panel.range;
-  const share = (x - low) / (high - low);
-  panel.hair.hidden = panel.readout.hidden = !(share >= 0 && share <= 1);
+  const fraction = (x - low) / (high - low);
+  panel.hair.hidden = panel.readout.hidden = !(fraction >= 0 && fraction <= 1);
   if (panel.hair.hidden) return;
-  panel.hair.style.left = `${100 * share}%`;
-  Object.assign(panel.readout.style, share > 0.5 ? { left: 0, right: "" } : { left: "", right: 0 });
+  panel.hair.style.left = `${100 * fraction}%`;
+  Object.assign(panel.readout.style, fraction > 0.5 ? { left: 0, right: "" } : { left: "", right: 0 });
   panel.readout.replaceChildren();
   if (named) add(panel.readout, "b").textContent = `${x.toLocaleString("en")} ${panel.unit}`;
   for (const line of panel.lines) {

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_BYTES = 200_000_000
-SMOOTHING = 0.04  # The share of a run's rows in the moving average.
+SMOOTHING = 0.04  # The fraction of a run's rows in the moving average.
 OF_EPISODES = ("return", "episode_length", "fall_rate")
 _NUMBERS = ("steps", "episodes", *OF_EPISODES)  # Text in these is an error; in other columns it is no value.
 

@@ -39,15 +39,15 @@ def lifetimes_report(page: Page, sources: Sequence[str]) -> Path:
     """Write the report of lifetimes' folders, finished or not. Those of one schedule share a figure."""
     if len(set(sources)) < len(sources) or len(sources) > len(COLOURS):
         raise InputError(f"Name each lifetime once, and at most {len(COLOURS)} of them.")
-    lives = {source: _read(page, RunFolder(Path(source).expanduser())) for source in sources}
-    rows = [[name, *(life.summary[key] for key in TOTALS)] for name, life in lives.items()]
+    lifetimes = {source: _read(page, RunFolder(Path(source).expanduser())) for source in sources}
+    rows = [[name, *(life.summary[key] for key in TOTALS)] for name, life in lifetimes.items()]
     caption = "The score is the percentage of steps in changed conditions that belong to good episodes."
     page.table(["lifetime", *TOTALS], rows, caption)
     page.csv("lifetimes", ["lifetime", *TOTALS], rows)
-    _add_curves(page, {name: life for name, life in lives.items() if len(life.episodes)})
+    _add_curves(page, {name: life for name, life in lifetimes.items() if len(life.episodes)})
     rows = [
         [name, *(phase[key] for key in PHASES)]
-        for name, life in lives.items()
+        for name, life in lifetimes.items()
         for phase, start in zip(life.summary["phases"], life.schedule.starts, strict=False)
         if start < life.summary["steps"]
     ]
@@ -55,19 +55,21 @@ def lifetimes_report(page: Page, sources: Sequence[str]) -> Path:
     page.table(["lifetime", *(key.replace("_", " ") for key in PHASES)], rows, "Those that have begun.")
     page.csv("phases", ["lifetime", *PHASES], rows)
     alone = f"Lifetime {Path(sources[0]).resolve().name}"
-    return page.save(alone if len(lives) == 1 else "Lifetimes side by side")
+    return page.save(alone if len(lifetimes) == 1 else "Lifetimes side by side")
 
 
-def _add_curves(page: Page, lives: dict[str, Life]) -> None:
-    colours = dict(zip(lives, COLOURS, strict=False))
+def _add_curves(page: Page, lifetimes: dict[str, Life]) -> None:
+    colours = dict(zip(lifetimes, COLOURS, strict=False))
     groups: dict[str, dict[str, np.ndarray]] = {}
-    for name, life in lives.items():
+    for name, life in lifetimes.items():
         groups.setdefault(str(life.schedule.as_json()), {})[name] = life.episodes
     caption = f"Means over the episodes that end in each {POINTS}th of the lifetime."
     for number, group in enumerate(groups.values(), start=1):
         height = 1.2 * len(panels_of(group)) + 0.8
         with page.figure(f"curves-{number}", height, caption, crosshair="steps") as figure:
-            legend_below(figure, draw_lifetimes(figure, group, lives[next(iter(group))].schedule, colours))
+            legend_below(
+                figure, draw_lifetimes(figure, group, lifetimes[next(iter(group))].schedule, colours)
+            )
 
 
 def _read(page: Page, folder: RunFolder) -> Life:

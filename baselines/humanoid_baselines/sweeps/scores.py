@@ -48,7 +48,7 @@ def read_score(run: Path) -> dict[str, Any] | None:
 
 
 def training_fall_rate(log: Path) -> float | None:
-    """Of the episodes that ended in the last quarter of training, the share that fell. None if none ended."""
+    """Of the episodes that ended in the last quarter of training, the fraction that fell. None if none ended."""
     rows = read_rows(log)
     late = [row for row in rows if int(row["steps"]) > 0.75 * int(rows[-1]["steps"]) and row.get("fall_rate")]
     episodes = sum(float(row["episodes"]) for row in late)

@@ -78,8 +78,8 @@ class UserTrainer:
     def steps(self) -> int:
         return int(self._envs.steps)
 
-    def iterate(self, run_share: float) -> dict[str, float]:
-        before, metrics = self.steps, self._call(self._own.iterate, run_share)
+    def iterate(self, run_fraction: float) -> dict[str, float]:
+        before, metrics = self.steps, self._call(self._own.iterate, run_fraction)
         if self.steps == before:
             raise InputError(f"{self._name}: iterate must step the envs that the factory was given.")
         try:

@@ -21,9 +21,11 @@ def crowd_frames(
     envs: HumanoidVectorEnv, policy: Any, seed: int, command: Command | None, camera: Camera
 ) -> Iterator[np.ndarray]:
     """Endless frames. The robots start on a grid, facing one way; one that falls starts again at its place."""
-    records, snapshot, count = envs.task.robots.state, envs.task.snapshot(), envs.num_envs
+    records, snapshot, num_envs = envs.task.robots.state, envs.task.snapshot(), envs.num_envs
     height = snapshot.model.key_qpos[0, 2]
-    places = SPACING * height * np.column_stack(np.divmod(np.arange(count), math.ceil(math.sqrt(count))))
+    places = (
+        SPACING * height * np.column_stack(np.divmod(np.arange(num_envs), math.ceil(math.sqrt(num_envs))))
+    )
     view, falls = camera.view, 0
     view.azimuth, view.elevation = 150, -24
     obs, _ = envs.reset(seed=seed, options={"command": command} if command else None)
@@ -45,7 +47,7 @@ def crowd_frames(
             ease = 0.1 if step else 1.0
             view.lookat[:] += ease * (np.append(middle, 0.7 * height - 0.08 * radius) - view.lookat)
             view.distance += ease * (distance - view.distance)
-            text = f"{count} robots   {step * envs.dt:.1f} s   falls: {falls}"
+            text = f"{num_envs} robots   {step * envs.dt:.1f} s   falls: {falls}"
             yield caption(camera.show_crowd(snapshot, poses), [(text, INK)])
         obs, _, fell, _, _ = envs.step(policy(obs))
         falls += int(fell.sum())

@@ -37,32 +37,34 @@ def band(condition: str) -> str:
     return BANDS.get(condition, "#e8e2f4")
 
 
-def save_lifetime_plot(path: Path, lives: Mapping[str, np.ndarray], schedule: Schedule, title: str) -> None:
+def save_lifetime_plot(
+    path: Path, lifetimes: Mapping[str, np.ndarray], schedule: Schedule, title: str
+) -> None:
     """One line for each named array of episodes; the first is drawn in colour, and any other in grey."""
     figure = new_figure(10, 7)
-    colours = {name: "#8a8a8a" if order else "#1750ac" for order, name in enumerate(lives)}
-    lines = draw_lifetimes(figure, lives, schedule, colours)
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lives), frameon=False)
+    colours = {name: "#8a8a8a" if order else "#1750ac" for order, name in enumerate(lifetimes)}
+    lines = draw_lifetimes(figure, lifetimes, schedule, colours)
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lifetimes), frameon=False)
     figure.suptitle(title, parse_math=False)
     save_figure(figure, path)
 
 
-def panels_of(lives: Mapping[str, np.ndarray]) -> list[str]:
+def panels_of(lifetimes: Mapping[str, np.ndarray]) -> list[str]:
     """The fields that any of the learners has values for."""
-    return [field for field in PANELS if any(np.isfinite(each[field]).any() for each in lives.values())]
+    return [field for field in PANELS if any(np.isfinite(each[field]).any() for each in lifetimes.values())]
 
 
 def draw_lifetimes(
-    figure: Figure, lives: Mapping[str, np.ndarray], schedule: Schedule, colours: Mapping[str, str]
+    figure: Figure, lifetimes: Mapping[str, np.ndarray], schedule: Schedule, colours: Mapping[str, str]
 ) -> dict[str, Any]:
     """Draw named arrays of episodes on the same axes, and return a line of each for the legend."""
-    fields = panels_of(lives)
+    fields = panels_of(lifetimes)
     panels = figure.subplots(len(fields), sharex=True, squeeze=False)[:, 0]
     for axes, field in zip(panels, fields, strict=True):
         label, unit = PANELS[field]
         for phase, start in zip(schedule.phases, schedule.starts, strict=False):
             axes.axvspan(start, start + phase.steps, color=band(phase.condition.name), linewidth=0)
-        for order, (name, episodes) in enumerate(lives.items()):
+        for order, (name, episodes) in enumerate(lifetimes.items()):
             steps, values = _binned(whole_episodes(episodes), field, schedule.steps)
             style = {"color": colours[name], "marker": "." if len(steps) < 3 else "", "linewidth": 1.2}
             axes.plot(steps, unit * values, label=name, zorder=3 - order / 10, **style)
@@ -78,7 +80,7 @@ def draw_lifetimes(
     panels[0].set(xlim=(0, schedule.steps), ylim=(0, None))
     panels[-1].set_xlabel("steps")
     panels[-1].xaxis.set_major_formatter("{x:,.0f}")
-    return dict(zip(lives, panels[0].lines, strict=True))
+    return dict(zip(lifetimes, panels[0].lines, strict=True))
 
 
 def _binned(episodes: np.ndarray, field: str, total: int) -> tuple[np.ndarray, np.ndarray]:
