@@ -18,8 +18,11 @@ from humanoid_baselines.workers import serve
 
 def handle(job, progress):
     if job == "sleep":
-        progress("asleep")
-        time.sleep(600)
+        try:
+            progress("asleep")
+            time.sleep(600)
+        finally:  # Also if an interrupt came before the sleep began.
+            time.sleep(600)
     pipe = open(job)
     if not os.fork():
         pipe.read()  # Until the test closes its end.
