@@ -122,7 +122,16 @@ def _tally(state: np.ndarray, active: np.ndarray, episodes: np.ndarray, outside:
 
 def left_tile(state: State) -> np.ndarray:
     """Whether the base is past the edge of its tile. As a termination that truncates, it saves training time."""
-    return (np.abs(state.base_pos[:, :2]) > state.ground.tiles["half"]).any(axis=1)
+    return _outside(state.padded, state.ground.tiles)
+
+
+@kernel
+def _outside(state: np.ndarray, tiles: np.ndarray) -> np.ndarray:
+    outside = np.empty(len(state), np.bool_)
+    for i in range(len(state)):
+        base, half = state[i]["base_pos"], tiles[i]["half"]
+        outside[i] = abs(base[0]) > half[0] or abs(base[1]) > half[1]
+    return outside
 
 
 def start_outward(physics: Physics, mask: np.ndarray, inside: tuple[float, float], turn: float) -> None:

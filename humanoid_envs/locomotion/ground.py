@@ -28,10 +28,15 @@ class Ground(Stateful):
         self.stubbed = np.zeros((num_envs, 2), bool)  # The foot was pushed more sideways than up.
         self._origins = np.zeros((num_envs, 3))
 
+    @property
+    def surface(self) -> tuple[np.ndarray, np.ndarray]:
+        """The tiles and the terrain's array of heights, for kernels."""
+        return self.tiles, self.terrain.heights
+
     def heights(self, points: ArrayLike) -> np.ndarray:
         """The ground's height under points of shape (robots, ..., 2 or 3), in the world."""
         flat = np.array(np.asarray(points)[..., :2], float, order="C").reshape(len(self.tiles), -1, 2)
-        found = heights_around(self.tiles, self.terrain.heights, self._origins, flat)
+        found = heights_around(*self.surface, self._origins, flat)
         return found.reshape(np.shape(points)[:-1])
 
     def around(self, poses: np.ndarray, points: np.ndarray, robots: Any = slice(None)) -> np.ndarray:
@@ -69,7 +74,7 @@ class RoughRobots(Robots):
     def _measure_feet(self, mask: np.ndarray) -> None:
         ground = self.ground
         sensed = self.simulator.sensor_trace, self._sole_radius, ground.soles, ground.stubbed
-        _measure_feet(self.records, mask, ground.tiles, ground.terrain.heights, *sensed)
+        _measure_feet(self.records, mask, *ground.surface, *sensed)
 
 
 def _footprint(model: mujoco.MjModel, soles: tuple[tuple[str, ...], ...], radius: float) -> np.ndarray:

@@ -8,8 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from humanoid_envs.config import Config
+from humanoid_envs.kernels import kernel
 from humanoid_envs.locomotion.state import State
 from humanoid_envs.locomotion.tables import ObservationTerm
+from humanoid_envs.terrain.surface import heights_around
 
 _Points = Annotated[int, Field(ge=1, le=64)]
 
@@ -38,11 +40,28 @@ class HeightScan:
     def __call__(self, state: State, size: Any, spacing: float, ahead: float) -> np.ndarray:
         points, limit = grid(tuple(size), spacing, ahead), state.robot.scale**2
         if state.ground is None:
-            values = np.zeros((len(state), len(points)))
+            ground = np.zeros((len(state), len(points)))
         else:
-            values = state.ground.around(np.column_stack([state.base_pos[:, :2], state.yaw]), points)
-        np.subtract(state.base_pos[:, 2:] - state.robot.height, values, out=values)
-        return values.clip(-limit, limit, out=values)
+            ground = _ground_at(state.padded, *state.ground.surface, points[None])
+        _to_scan(state.padded, ground, state.robot.height, limit)
+        return ground
+
+
+@kernel
+def _ground_at(state: np.ndarray, tiles: np.ndarray, heights: np.ndarray, points: np.ndarray) -> np.ndarray:
+    poses = np.empty((len(state), 3))
+    for i, robot in enumerate(state):
+        poses[i, 0], poses[i, 1], poses[i, 2] = robot["base_pos"][0], robot["base_pos"][1], robot["yaw"]
+    return heights_around(tiles, heights, poses, points)
+
+
+@kernel
+def _to_scan(state: np.ndarray, ground: np.ndarray, standing_height: float, limit: float) -> None:
+    """Turn the ground's heights into the scan's values, in place."""
+    for i in range(len(state)):
+        level = state[i]["base_pos"][2] - standing_height
+        for k in range(ground.shape[1]):
+            ground[i, k] = min(max(level - ground[i, k], -limit), limit)
 
 
 def _mirror(size: Any, **_: Any) -> tuple[np.ndarray, int]:

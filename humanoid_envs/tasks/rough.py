@@ -93,6 +93,10 @@ class RoughTask(LocomotionTask):
         self.config = config.for_robot(load_robot(config.robot))
         super().__init__(self.config, num_envs, threads)
         self._names = np.array(self.ground.terrain.names)
+        episodes, levels = self.curriculum.episodes, self.curriculum.levels
+        self._progress = {"level": episodes["level"], "crossed": episodes["crossed"]}  # Live views.
+        if self.curriculum.adapts and len(self._names) > 1:
+            self._progress |= {f"level_{name}": levels[:, k] for k, name in enumerate(self._names)}
 
     def make_robots(self, config: Any, robot: Robot, num_envs: int, threads: int) -> RoughRobots:
         terrain = Terrain(config.terrain, config.cell_size, robot.scale**2)
@@ -124,18 +128,7 @@ class RoughTask(LocomotionTask):
         return super().reset(mask, options)
 
     def info(self) -> dict[str, np.ndarray]:
-        episodes = self.curriculum.episodes
-        info = {
-            "terrain": self._names[episodes["terrain"]],
-            "level": episodes["level"],
-            "crossed": episodes["crossed"],
-        }
-        if self.curriculum.adapts and len(self._names) > 1:
-            info |= {
-                f"level_{name}": self.curriculum.levels[:, k]
-                for k, name in enumerate(self.ground.terrain.names)
-            }
-        return super().info() | info
+        return super().info() | {"terrain": self._names[self.curriculum.episodes["terrain"]]} | self._progress
 
     def terrain_boxes(self, robot: int = 0) -> np.ndarray:
         """A robot's ground as boxes, shape (boxes, 10): each one's centre, half-sizes and quaternion."""
