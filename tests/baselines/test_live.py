@@ -408,11 +408,7 @@ def tops(tab):
     return terrain["batched_positions"][2::3] + terrain["batched_scales"][2::3]
 
 
-def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there_and_saves_on_hangup(
-    tmp_path, request
-):
-    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, the server would inherit "ignore".
-    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, before))
+def test_ctrl_c_saves_even_after_a_failed_save_and_the_next_run_starts_there_and_saves_on_hangup(tmp_path):
     with closing(clients.Served(tmp_path)) as first, closing(clients.SocketTab(first.url)) as tab:
         goes_on(tab)
         (tmp_path / "runs").write_text("A file is in the folder's way.")

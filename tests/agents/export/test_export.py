@@ -147,11 +147,11 @@ def test_options_go_to_the_env_that_the_id_names(tmp_path):
         export_policy(nn.Linear(69, 19), H1, tmp_path / "policy.onnx", nosie=False)
 
 
-def test_wrapper_in_another_process_is_refused_without_a_stand_in(tmp_path):
+def test_wrapper_in_another_process_is_refused_without_a_stand_in(tmp_path, fork):
     def make():
-        return wrappers.RescaleAction(gym.make(f"humanoid_envs:{H1}"), np.float32(-4), np.float32(4))
+        return wrappers.RescaleAction(gym.make(H1), np.float32(-4), np.float32(4))
 
-    model = ppo(venv := SubprocVecEnv([make], "spawn"))  # A fork of a process with threads can deadlock.
+    model = ppo(venv := SubprocVecEnv([make], fork))
     with pytest.raises(InputError, match="RescaleAction is in another process"):
         export_policy(model, H1, tmp_path / "policy.onnx")
     policy, obs = load_policy(export_policy(model, make(), tmp_path / "policy.onnx")), venv.reset()
