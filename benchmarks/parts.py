@@ -2,7 +2,7 @@
 
 python benchmarks/parts.py [PART ...] [--small]
 
-A figure is the median of several stretches, with their range. Scoring a whole track is timed once.
+A figure is the median of several stretches, with their range. Scoring, and a long sim2sim, are timed once.
 """
 
 import argparse

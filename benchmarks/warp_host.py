@@ -10,15 +10,19 @@ The robots take h1-walk's actions with noise, or random ones, under which they f
 import time
 
 import gymnasium as gym
+import numpy as np
 import torch
 
 from humanoid_agents.ppo.rollout import Collector
+from humanoid_baselines import machine
 from humanoid_baselines.commands.output import print_table
+from humanoid_baselines.speed import STRETCHES, Workload, spread
 from humanoid_baselines.training.recipe import load_recipe
 from humanoid_envs import load_policy
 from humanoid_envs.physics.warp_device import WarpDevice
 
-ROBOTS, HORIZON, TARGET = 4096, 24, 300_000
+ENV_ID = "H1Velocity-v0"
+ROBOTS, HORIZON, TARGET = 4096, 4, 300_000
 device_seconds = 0.0
 
 
@@ -34,25 +38,28 @@ def on_device(function):
 
 
 def host_microseconds(recipe, walks):
-    options = {"autoreset_mode": "SameStep", "num_threads": 1} | dict(load_recipe(recipe).env)
-    envs, policy = (
-        gym.make_vec("H1Velocity-v0", ROBOTS, backend="warp", device="cpu", **options),
-        load_policy("h1-walk"),
+    options, policy = dict(load_recipe(recipe).env), load_policy("h1-walk")
+    envs = gym.make_vec(
+        ENV_ID, ROBOTS, backend="warp", device="cpu", autoreset_mode="SameStep", num_threads=1, **options
     )
     collector = Collector(envs, 0, torch.device("cpu"))
+    if not walks:  # Robots at all stages of their falls.
+        envs.set_state(Workload(ENV_ID, **options).open("make_vec", ROBOTS, 1)[0].get_state())
 
     @on_device
     def act(obs):
         mean = torch.from_numpy(policy(obs.numpy())) * walks
         return mean, mean + (0.05 if walks else 0.25) * torch.randn(mean.shape)
 
-    for _ in range(1 if walks else 2):  # Until a rollout's memory has been touched, and any falls have begun.
-        collector.collect(act, HORIZON)
-    start, before = time.perf_counter(), device_seconds
-    rollout, _ = collector.collect(act, HORIZON)
-    seconds = time.perf_counter() - start - (device_seconds - before)
-    cost = 1e6 * seconds / (ROBOTS * HORIZON)
-    return recipe, 100 * rollout.ended.float().mean().item(), cost, 1e6 / cost, cost * TARGET / 1e4
+    collector.collect(act, HORIZON)  # It compiles, and touches a rollout's memory.
+    costs, ended = [], []
+    for _ in range(STRETCHES):
+        start, before = time.perf_counter(), device_seconds
+        rollout, _ = collector.collect(act, HORIZON)
+        costs.append(1e6 * (time.perf_counter() - start - (device_seconds - before)) / (ROBOTS * HORIZON))
+        ended.append(rollout.ended.float().mean().item())
+    cost = np.median(costs)
+    return recipe, 100 * np.mean(ended), spread(costs, ".2f"), 1e6 / cost, cost * TARGET / 1e4
 
 
 if __name__ == "__main__":
@@ -61,6 +68,7 @@ if __name__ == "__main__":
     WarpDevice.step, torch.stack = on_device(WarpDevice.step), on_device(torch.stack)
     # A copy, which frees the host's array.
     Collector._tensor = on_device(lambda _, array: torch.tensor(array))
+    print(machine.processor_line())
     rows = [host_microseconds(*case) for case in (("h1-stock", True), ("h1-walk", True), ("h1-walk", False))]
     print_table(
         ("reward of", "% reset a step", "host us a step", "steps/s it allows", "% of the target's time"), rows
