@@ -327,7 +327,7 @@ def test_bare_files_take_their_cost_and_curves_from_flags(ours, humanoid):
 
 
 def test_learners_and_navigators_are_submitted_and_recomputed(ours, humanoid, refused, monkeypatch):
-    monkeypatch.setattr("humanoid_envs.scoring.continual.ranked_schedule", lambda seed: [("backpack", 300)])
+    monkeypatch.setattr("humanoid_envs.scoring.continual.ranked_schedule", lambda seed: [("ice", 300)])
     words = ["submit", "continual", "stream-fast", "--name", "Fast"]
     assert "--no-replay" in refused(*words)
     assert humanoid(*words, "--no-replay", "--pretrained")[0] == 0

@@ -45,7 +45,7 @@ class Agent(NamedTuple):
     reward_stats: np.ndarray
     discounted: np.ndarray  # The episode's discounted sum of rewards.
     pull_owed: np.ndarray  # The sum of the pulls that are yet to be made.
-    config: np.ndarray  # One record of the `StreamConfig`'s numbers.
+    config: np.ndarray  # One record of the `StreamConfig`'s numbers, and whether to learn `output_only`.
     bounds: np.ndarray  # The lowest action and the highest.
     drawn: np.ndarray  # The latest action, before it was clipped.
     transition: tuple[np.ndarray, np.ndarray, np.ndarray]  # `obs`, `action` and `next_obs`, flat.
@@ -124,18 +124,27 @@ def _activate(x: np.ndarray) -> np.float32:
 
 
 @inner
-def learn(network: Network, wanted: int, delta: float, decay: float, step: float, beta: float) -> np.float32:
+def learn(
+    network: Network,
+    wanted: int,
+    delta: float,
+    decay: float,
+    step: float,
+    beta: float,
+    output_only: bool = False,
+) -> np.float32:
     """Backward pass, trace and update. Returns the sum over weights of |delta z| / v.
 
     It follows `forward`, once the last row of `gradients` is filled in.
     """
     values, sizes, step_factors, rows, inverse_stds, gradients = network
     end, push = weight_count(sizes), f32(0)
-    for k in range(len(sizes) - 2, -1, -1):
+    lowest = len(sizes) - 2 if output_only else 0
+    for k in range(len(sizes) - 2, lowest - 1, -1):
         inputs, outputs = sizes[k], sizes[k + 1]
         start = end - (inputs + 1) * outputs
         below, above = rows[k, :inputs], gradients[k + 1, : outputs if k < len(sizes) - 2 else wanted]
-        if k:
+        if k > lowest:
             vecmat(above, values[WEIGHT, start:], inputs, gradients[k, :inputs])
             _through_activation(gradients[k, :inputs], below, inverse_stds[k])
         if step_factors[k]:
@@ -285,8 +294,9 @@ def update(agent: Agent, reward: float, terminated: bool, truncated: bool) -> tu
             by_std = (score**2 - 1 + settings["entropy_weight"] * np.sign(delta)) / std
             gradient[count + j] = by_std * 0.5 * (1 + math.tanh(head / 2))
 
-    push = learn(critic, 1, delta, decay, settings["critic_step"], settings["beta"])
-    push += learn(actor, heads, delta, decay, settings["actor_step"], settings["beta"])
+    beta, output_only = settings["beta"], settings["output_only"] > 0
+    push = learn(critic, 1, delta, decay, settings["critic_step"], beta, output_only)
+    push += learn(actor, heads, delta, decay, settings["actor_step"], beta, output_only)
     pull_owed[0] += settings["pull"]
     if pull_owed[0] >= LEAST_PULL:
         _pull(actor.values, pull_owed[0])

@@ -63,6 +63,7 @@ class StreamAC(Stateful):
         shapes = (self._obs_shape, self._action_shape, self._obs_shape)
         self._transition = tuple(np.zeros(shape, np.float32) for shape in shapes)
         numbers = {key: value for key, value in config if not isinstance(value, tuple | Config)}
+        numbers["output_only"] = False
         self._settings = np.array(
             [tuple(value or 0 for value in numbers.values())],
             [(key, "f8") for key in numbers],

@@ -20,6 +20,9 @@ from humanoid_envs.kernels import bind, kernel
 from humanoid_envs.stateful import Arrays, Stateful, prefixed, section
 
 PACE = np.dtype([("urgency", "f8"), ("mean_reward", "f8")])
+CALM = (
+    0.002  # Under this urgency only the output layers learn: the others' tiny steps are not worth their time.
+)
 FIRST_NOVELTY = 0.5  # Until a young context has a fall.
 
 
@@ -181,4 +184,5 @@ def _pace(bound: Any, reward: float, terminated: bool) -> float:
     actor_step, critic_step, pull, std = fastest
     now["actor_step"], now["critic_step"], now["pull"] = step * actor_step, step * critic_step, step * pull
     now["fixed_std"] = std * (least_std + (1 - least_std) * noise)
+    now["output_only"] = urgency < CALM
     return noise

@@ -45,7 +45,7 @@ def live(learner, world, steps, reward=1.0, falls=False):
 
 
 def actor(learner):
-    return learner.weights()["actor.1.weight"]
+    return learner.weights()["actor.2.weight"]
 
 
 def test_a_world_that_returns_is_recognised_and_gets_its_weights_back():

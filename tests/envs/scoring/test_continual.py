@@ -116,9 +116,9 @@ def test_marching_on_the_spot_is_not_good():
 
 @pytest.mark.parametrize("condition", ["ice", "injured_leg", "backpack"])
 def test_pretrained_gait_falls_in_each_changed_condition(condition):
-    assert lived(frozen_sampling, [(condition, 2000)]).episodes["fell"].sum() >= 3
-    without_noise = lived("g1-walk", [(condition, 2000)]).episodes["fell"].sum()
-    assert without_noise >= (2 if condition == "ice" else 3)  # On ice, some of those episodes last.
+    for agent in (frozen_sampling, "g1-walk"):  # With noise, and without.
+        fell = lived(agent, [(condition, 2000)]).episodes["fell"]
+        assert fell.sum() >= 3 and fell[:-1].all()
 
 
 def test_stream_fast_walks_again_and_beats_its_controls(monkeypatch):
