@@ -15,8 +15,8 @@ from humanoid_envs.seeds import evaluation_seed
 
 WINDOW, GOOD_IN_WINDOW = 10, 8  # Walking again is 8 good episodes in 10.
 CURVE_STEPS = 10_000
-PROBE_STEPS = 5000  # What a frozen copy lives in each condition, to measure forgetting.
-CONTROL_STEPS = 10_000  # What a control lives of each phase, at most. It does not change as it lives.
+PROBE_STEPS = 5000  # A frozen copy's steps in each condition, to measure forgetting.
+CONTROL_STEPS = 10_000  # A control's steps in each phase, at most. It does not learn.
 
 
 def ranked_schedule(seed: int) -> list[Phase]:
@@ -46,7 +46,7 @@ def score(
     curve: bool = False,
     env_options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Live the seed's ranked schedule, or another, with both controls and the measure of forgetting."""
+    """Run the seed's ranked schedule, or another, with both controls and the measure of forgetting."""
     agent = loaded(agent)
     life = Lifetime(
         agent, ranked_schedule(seed) if schedule is None else schedule, seed, env_options=env_options
@@ -82,7 +82,7 @@ def score(
 
 
 def learning_curve(episodes: np.ndarray) -> list[tuple[int, float]]:
-    """The lifetime's step, and the share in percent of the steps since the last point in good episodes."""
+    """The lifetime's step, and the percentage of the steps since the last point in good episodes."""
     total, episodes = int(episodes["steps"].sum()), whole_episodes(episodes)
     ends, good = (
         np.cumsum([0, *steps]) for steps in (episodes["steps"], episodes["steps"] * episodes["good"])
@@ -98,7 +98,7 @@ def control_scores(
 ) -> dict[str, float | None]:
     """An agent's scores with learning off: with its sampling noise, and without.
 
-    They are lived by another instance, so that the one that is scored has seen nothing beforehand.
+    They are run by another instance, so that the one that is scored has seen nothing beforehand.
     """
     short = [(phase.condition, min(phase.steps, CONTROL_STEPS)) for phase in schedule.phases]
     twin = Lifetime(copy.deepcopy(agent), short, seed, env_options=env_options)
@@ -108,7 +108,7 @@ def control_scores(
 
 
 def summarize(episodes: np.ndarray, schedule: Schedule) -> dict[str, Any]:
-    """The score and each phase's figures. Steps count toward the phase that they were taken in.
+    """The score and each phase's metrics. Steps count toward the phase that they were taken in.
 
     Scores are over the steps of episodes that have ended, and None where there are none.
     """

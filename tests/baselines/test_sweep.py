@@ -102,6 +102,14 @@ def test_sweep_writes_its_index_runs_and_scores(humanoid, worked):
     assert own["format"] == "score" and "swing_time" in score and score.items() <= track.items()
 
 
+def test_a_study_of_robustness_is_scored_on_the_robust_track(humanoid, worked):
+    assert humanoid(*write(head=HEAD.replace("h1-walk", "h1-robust")))[0] == 0
+    score = read("out/baseline/seed-0/score.json")
+    track = humanoid_envs.evaluate("robust", "out/baseline/seed-0", episodes=2, disturbed=False)
+    assert track.items() <= score.items()
+    assert humanoid("report", "out", "--no-videos")[0] == 0
+
+
 def test_resume_does_only_what_is_new(humanoid, refused, worked):
     words = write(term("a", "terms.py:lift"))
     humanoid(*words)

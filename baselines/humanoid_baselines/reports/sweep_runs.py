@@ -10,7 +10,7 @@ from humanoid_baselines.reports.curves import Log, read_log
 from humanoid_baselines.reports.measures import checked_score
 from humanoid_baselines.sweeps.plan import SWEEP_FILE
 from humanoid_baselines.sweeps.sweep_file import MAX_RUNS
-from humanoid_baselines.training.run_folder import RunFolder, base_env_id
+from humanoid_baselines.training.run_folder import RunFolder, track_env_id
 from humanoid_envs.archive import parse_header
 from humanoid_envs.config import Config
 from humanoid_envs.errors import InputError, unknown
@@ -52,7 +52,7 @@ class Run:
     @property
     def env_id(self) -> str | None:
         """Of the track on which it is scored, if there is one."""
-        return env_id if (env_id := str(base_env_id(self.record))) in WALKING_TRACKS else None
+        return env_id if (env_id := str(track_env_id(self.record))) in WALKING_TRACKS else None
 
 
 @dataclass

@@ -22,7 +22,7 @@ class Job(Config):
     variant: str
     folder: Path
     recipe: Recipe
-    episodes: int | None  # None for an env that has neither the velocity nor the walk track.
+    episodes: int | None  # None for an env that has none of the velocity, walk and robust tracks.
     notes: dict[str, Any]  # For `run.json`. "files" has the inputs' hashes, and "robot" what was read of one.
 
     @property

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from humanoid_baselines.training.run_folder import RunFolder, base_env_id, read_rows
+from humanoid_baselines.training.run_folder import RunFolder, read_rows, track_env_id
 from humanoid_envs.adapters.vector import HumanoidVectorEnv
 from humanoid_envs.archive import parse_header, stamp
 from humanoid_envs.errors import InputError
 from humanoid_envs.files import read_bytes, write_atomic
+from humanoid_envs.scoring import robust
 from humanoid_envs.scoring.agents import loaded, make_agent
 from humanoid_envs.scoring.setting import options_for, ranking, why_unranked
 from humanoid_envs.scoring.velocity import ENV_ID, run_episodes
@@ -21,6 +22,8 @@ SCORE_FILE = "score.json"
 def measure(agent: str | Path, episodes: int, env_id: str = ENV_ID, **changes: Any) -> dict[str, Any]:
     """The env's track without its disturbed scores. Every agent meets the same episodes and stock reward."""
     policy = loaded(agent)
+    if env_id == robust.ENV_ID:
+        return robust.score(policy, episodes, num_threads=1, disturbed=False, env_options=changes)
     env = HumanoidVectorEnv(env_id, episodes, num_threads=1, **options_for(policy, env_id, changes))
     result = run_episodes(env, make_agent(policy, env, seed=0), evaluation_seed(0))
     return result | ranking(why_unranked(policy, env, changes))
@@ -29,13 +32,15 @@ def measure(agent: str | Path, episodes: int, env_id: str = ENV_ID, **changes: A
 def measure_idle(record: Mapping[str, Any], episodes: int) -> dict[str, Any]:
     """The do-nothing agent, on the track and the robot of the run that has this `run.json`."""
     robot = record.get("robot", "h1")
-    return measure("do-nothing", episodes, base_env_id(record), **({} if robot == "h1" else {"robot": robot}))
+    return measure(
+        "do-nothing", episodes, track_env_id(record), **({} if robot == "h1" else {"robot": robot})
+    )
 
 
 def write_score(folder: RunFolder, episodes: int) -> None:
     """Score a finished run."""
     extra = {"episodes": episodes, "training_fall_rate": training_fall_rate(folder.log)}
-    score = stamp("score") | measure(folder.path, episodes, base_env_id(folder.read_record())) | extra
+    score = stamp("score") | measure(folder.path, episodes, track_env_id(folder.read_record())) | extra
     write_atomic(folder.path / SCORE_FILE, json.dumps(score, indent=2) + "\n")
 
 

@@ -11,6 +11,7 @@ from humanoid_baselines.training.recipe import Recipe
 from humanoid_envs.adapters.shared import TaskAdapter
 from humanoid_envs.errors import InputError
 from humanoid_envs.loading import load_object
+from humanoid_envs.registry import origin_of
 
 # Wrappers that leave observations and actions as they are. Of any other, we cannot know.
 TRANSPARENT = (
@@ -76,6 +77,8 @@ def facts(env: Any, env_id: str) -> dict[str, Any]:
     description = describe(env, env_id)
     found = {
         "base_env_id": description.get("base_env_id"),
+        # The same, unless it comes from H1Robust-v0, which is another env's task with other options.
+        "track_env_id": description.get("base_env_id") and origin_of(description["env_id"]),
         "robot": description.get("robot_description") or description.get("robot"),
     }
     return {key: value for key, value in found.items() if value}

@@ -92,6 +92,11 @@ def base_env_id(record: Mapping[str, Any]) -> Any:
     return record.get("base_env_id") or table(record, "config").get("env_id", "H1Velocity-v0")
 
 
+def track_env_id(record: Mapping[str, Any]) -> Any:
+    """The env in which a run is scored."""
+    return record.get("track_env_id") or base_env_id(record)
+
+
 def core_seconds(record: Mapping[str, Any]) -> float:
     """A run's processor time. Where a `run.json` does not have it, its threads count as busy throughout."""
     if "core_seconds" in record:
