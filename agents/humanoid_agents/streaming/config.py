@@ -16,9 +16,9 @@ class RecallConfig(Config):
     # Models for each context. More than 1 needs a gait clock's sine and cosine as the last two observations.
     phases: Annotated[int, Field(ge=1, le=64)] = 1
     memory: PositiveFloat = 10_000.0  # The steps that a context's models remember.
-    young_steps: PositiveInt = (
-        2500  # A new context raises no alarm for so long. For half of it, it is not left.
-    )
+    # A new context raises no alarm for so long. For half of it, it is not left.
+    young_steps: PositiveInt = 2500
+    patience: PositiveInt = 40_000  # Nor does it raise one until its gait works, for at most these steps.
     evidence: PositiveFloat = 14.0  # Another context takes over once its lead in error sums to this.
     tolerance: float = 0.5  # An error further than this above the usual one adds to the surprise.
     surprise: PositiveFloat = 100.0  # At this much the other contexts are tried, and then a new one is made.

@@ -137,7 +137,7 @@ class StreamRecall(StreamAC):
         watched = self._recogniser.status, self._recogniser.contexts
         fastest = config.actor_step, config.critic_step, config.pull, config.fixed_std or 0.0
         rule = recall.fall_urgency, recall.calm_steps, recall.poor_reward, recall.least_step, recall.least_std
-        youth = recall.young_steps, recall.explore_steps
+        youth = recall.young_steps, recall.patience, recall.explore_steps
         return bind(_pace, (state, watched, fastest, rule, youth), 0.0, True)
 
 
@@ -167,7 +167,7 @@ def _pace(bound: Any, reward: float, terminated: bool) -> float:
     """Set the step sizes and the noise by the urgency, from 0 to 1. Returns the noise, on that scale."""
     (paces, urgencies, novelties, settings), (status, contexts), fastest, rule, youth = bound.arguments
     fall_urgency, calm_steps, poor_reward, least_step, least_std = rule
-    young_steps, explore_steps = youth
+    young_steps, patience, explore_steps = youth
     pace, now, active = paces[0], settings[0], status[0]["active"]
 
     pace["mean_reward"] += (reward - pace["mean_reward"]) / min(calm_steps, status[0]["steps"] + 1)
@@ -176,8 +176,12 @@ def _pace(bound: Any, reward: float, terminated: bool) -> float:
     pace["urgency"] = urgency
     if not contexts[active]["surprise"]:  # Falls that come with a surprise may be another condition's.
         urgencies[active] = urgency
+    # The falls of a gait that is still being learned surprise any model, and an alarm would throw it away.
+    age = contexts[active]["age"]
+    if age >= (young_steps if urgency < CALM else patience):
+        contexts[active]["settled"] = 1
     # Noise in a new context gives its gait a margin, and shows its model more than one cycle.
-    fell_young = terminated and contexts[active]["age"] < young_steps
+    fell_young = terminated and age < young_steps
     novelties[active] = 1.0 if fell_young else max(0.0, novelties[active] - 1 / explore_steps)
 
     step, noise = least_step + (1 - least_step) * urgency, max(urgency, novelties[active])

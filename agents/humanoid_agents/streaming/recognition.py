@@ -34,6 +34,7 @@ STATUS = np.dtype([("active", "i8"), ("known", "i8"), ("steps", "i8"), ("alarm_s
 CONTEXT = np.dtype(
     [
         ("age", "i8"),  # Steps for which it has been active.
+        ("settled", "i8"),  # Whether it may raise an alarm. Until then, its model takes in every step.
         ("last_step", "i8"),  # At which it was active, and not surprised.
         ("rejected", "i8"),  # Whether it has raised an alarm in this search.
         ("error", "f8"),  # The log of the latest squared error, in units of the model's usual one.
@@ -77,7 +78,7 @@ class Recogniser(Stateful):
     def observe(self, weight: float, learns: bool = True) -> int | None:
         """After a change of context, returns the source of its weights: itself, unless it is new.
 
-        The transition counts in the active model with `weight`, and in full while that is young.
+        The transition counts in the active model with `weight`, and in full until that has settled.
         """
         request = self._watch(weight, learns)
         if request == NOTHING:
@@ -152,13 +153,13 @@ def _watch(bound: Any, weight: float, learns: bool) -> int:
         contexts[k]["loss"] = contexts[k]["error"] + log_variances[k, phase]
     status["steps"] += 1
     own["age"] += 1
-    if not learns or own["age"] >= young_steps:
+    if not learns or own["settled"]:
         own["surprise"] = max(0.0, own["surprise"] + min(max(own["error"] - tolerance, -1.0), 1.0))
     if not own["surprise"]:
         own["last_step"] = status["steps"]
 
     request = NOTHING
-    weight = 1.0 if own["age"] < young_steps else weight
+    weight = weight if own["settled"] else 1.0
     if learns and weight > LEAST_WEIGHT and own["surprise"] < enough_surprise / 2:
         weight *= min(1.0, math.exp(-own["error"]))  # Huber's weights, or falls would be all that it fits.
         _add_outer(moments[active, phase], z, weight)

@@ -81,7 +81,7 @@ def test_it_learns_and_explores_only_while_it_is_in_trouble(trouble):
 
 
 def test_state_goes_on_exactly_from_within_a_search_and_weights_keep_the_contexts():
-    learner, resumed, loaded = small(), small(), small()
+    learner, resumed, loaded = (small(patience=200) for _ in range(3))
     for world, steps in ((1, 400), (2, 400), (4, 45)):
         live(learner, world, steps, falls=True)
     assert learner.num_contexts == 2
@@ -128,3 +128,14 @@ def test_the_g1_keeps_its_feet_when_a_backpack_returns():
         life.live_episode()
     first, second = (row["falls"] for row in summarize(life.episodes, life.schedule)["phases"][1::2])
     assert first >= 10 and second <= first / 5
+
+
+def test_a_gait_that_still_falls_is_not_thrown_away_until_patience_runs_out():
+    def contexts(**recall):
+        learner = small(**recall)
+        live(learner, 1, 500)
+        live(learner, 2, 500, falls=True)
+        live(learner, 4, 300, falls=True)
+        return learner.num_contexts
+
+    assert (contexts(), contexts(patience=300)) == (2, 3)
