@@ -56,6 +56,8 @@ class StreamConfig(Config):
     entropy_weight: NonNegativeFloat = 0.01
 
     fixed_std: PositiveFloat | None = None  # In the env's units. None takes it from the actor's second head.
+    # Between one step's noise and the next. Smooth noise explores as far with less jerk.
+    noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
     update_obs_norm: bool = True
     update_reward_norm: bool = True
     pull: Share = 0.0  # The share of the way back to its starting value that a weight goes at each update.

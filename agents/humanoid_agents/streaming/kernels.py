@@ -48,6 +48,7 @@ class Agent(NamedTuple):
     config: np.ndarray  # One record of the `StreamConfig`'s numbers, and whether to learn `output_only`.
     bounds: np.ndarray  # The lowest action and the highest.
     drawn: np.ndarray  # The latest action, before it was clipped.
+    noise: np.ndarray  # The latest, in units of the std.
     transition: tuple[np.ndarray, np.ndarray, np.ndarray]  # `obs`, `action` and `next_obs`, flat.
     rng: np.random.Generator
 
@@ -245,12 +246,15 @@ def bound_update(bound: Any, reward: float, terminated: bool, truncated: bool) -
 @inner
 def act(agent: Agent, noisy: bool) -> None:
     """From the transition's `obs` to its `action`, within the bounds."""
-    actor, _, obs_stats, _, _, _, config, bounds, drawn, (obs, action, _), rng = agent
+    actor, _, obs_stats, _, _, _, config, bounds, drawn, noises, (obs, action, _), rng = agent
     settings, output = config[0], actor.activations[-1]
     _feed(actor, obs_stats, obs)
     forward(actor, _heads(len(action), settings))
+    kept = settings["noise_correlation"]
     for j in range(len(action)):
-        noise = _std(output[len(action) + j], settings) * rng.standard_normal() if noisy else 0.0
+        if noisy:
+            noises[j] = kept * noises[j] + math.sqrt(1 - kept**2) * rng.standard_normal()
+        noise = _std(output[len(action) + j], settings) * noises[j] if noisy else 0.0
         drawn[j] = settings["action_unit"] * (output[j] + noise)
         action[j] = np.minimum(np.maximum(drawn[j], bounds[0, j]), bounds[1, j])
 
@@ -258,10 +262,8 @@ def act(agent: Agent, noisy: bool) -> None:
 @inner
 def update(agent: Agent, reward: float, terminated: bool, truncated: bool) -> tuple[float, float]:
     """Learn from one transition. Returns the TD error and the optimizer push; NaN, if it is not finite."""
-    actor, critic, obs_stats, reward_stats, discounted, pull_owed, config, bounds, drawn, transition, _ = (
-        agent
-    )
-    obs, action, next_obs = transition
+    actor, critic, obs_stats, reward_stats, discounted, pull_owed, config, bounds, drawn, _, _, _ = agent
+    obs, action, next_obs = agent.transition
     settings, count = config[0], len(action)
     if not abs(reward + _sum(obs) + _sum(action) + _sum(next_obs)) < math.inf:  # `FAST` breaks `isfinite`.
         return math.nan, math.nan

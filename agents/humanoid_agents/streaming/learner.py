@@ -29,7 +29,14 @@ NOT_PLAIN = (TypeError, ValueError)
 class StreamAC(Stateful):
     """Call `act`, step the env, then `update`. It starts from sparse random weights, unless given others."""
 
-    STATE: ClassVar[tuple[str, ...]] = ("obs_stats", "reward_stats", "_discounted", "_pull_owed", "_drawn")
+    STATE: ClassVar[tuple[str, ...]] = (
+        "obs_stats",
+        "reward_stats",
+        "_discounted",
+        "_pull_owed",
+        "_drawn",
+        "_noise",
+    )
 
     def __init__(
         self,
@@ -60,6 +67,7 @@ class StreamAC(Stateful):
             np.zeros(1),
             np.zeros(actions, np.float32),
         )
+        self._noise = np.zeros(actions)
         shapes = (self._obs_shape, self._action_shape, self._obs_shape)
         self._transition = tuple(np.zeros(shape, np.float32) for shape in shapes)
         numbers = {key: value for key, value in config if not isinstance(value, tuple | Config)}
@@ -139,7 +147,8 @@ class StreamAC(Stateful):
     def set_state(self, saved: Mapping[str, np.ndarray]) -> None:
         for name, network in self._networks().items():
             _restore_rows(network, slice(None), saved, name)
-        super().set_state({"_pull_owed": np.zeros(1), **saved})  # Release 0.1.0 never owed any.
+        # Release 0.1.0 saved neither.
+        super().set_state({"_pull_owed": np.zeros(1), "_noise": np.zeros_like(self._noise), **saved})
         self._rng.bit_generator.state = json.loads(saved["rng"].tobytes())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -170,7 +179,7 @@ class StreamAC(Stateful):
         obs, action, next_obs = (array.ravel() for array in self._transition)
         return kernels.Agent(
             *(self.actor, self.critic, self.obs_stats, self.reward_stats, self._discounted, self._pull_owed),
-            *(self._settings, self.bounds, self._drawn, (obs, action, next_obs), self._rng),
+            *(self._settings, self.bounds, self._drawn, self._noise, (obs, action, next_obs), self._rng),
         )
 
     def _drop_anchor(self) -> None:

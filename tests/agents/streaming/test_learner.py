@@ -182,3 +182,11 @@ def test_bad_transition_is_refused_and_learns_nothing():
     assert all(np.array_equal(array, before[name]) for name, array in learner.get_state().items())
     with pytest.raises(InputError, match="Box spaces"):
         StreamAC(OBS, gym.spaces.Discrete(2))
+
+
+def test_correlated_noise_keeps_its_std():
+    space = gym.spaces.Box(-9, 9, (1,))
+    learner = StreamAC(space, space, 0, StreamConfig(fixed_std=0.5, noise_correlation=0.6))
+    actions = np.ravel([learner.act(np.zeros(1)) for _ in range(5000)])
+    assert actions.std() == pytest.approx(0.5, abs=0.03)
+    assert np.corrcoef(actions[1:], actions[:-1])[0, 1] == pytest.approx(0.6, abs=0.05)
