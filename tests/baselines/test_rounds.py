@@ -33,7 +33,7 @@ def test_a_policy_that_falls_gets_every_round_and_is_said_not_to_walk(humanoid):
 
 
 def test_a_run_ends_with_the_round_that_walks_and_goes_on_if_given_steps(humanoid, monkeypatch):
-    monkeypatch.setattr(run, "trial", lambda trainer, *_: Trial(["tilt_deg"] * (trainer.steps != 48), {}, []))
+    monkeypatch.setattr(run, "trial", lambda trainer, *_: Trial(["tilt_deg"] * (trainer.steps != 48), {}, {}))
     humanoid(*TINY, "--rounds", 32, 16, "--steps", 160)
     humanoid(*TINY, "--resume")
     assert (record()["finished"], record()["steps"], record()["walking"]) == (True, 48, True)
@@ -47,14 +47,16 @@ def test_a_failed_limit_doubles_its_terms_weight_up_to_four_times_across_a_resum
             "envs.task.rewards.weights"
         ]
 
-    monkeypatch.setattr(run, "trial", lambda *_: Trial(["tilt_deg"], {}, ["flat_orientation_l2", "absent"]))
+    monkeypatch.setattr(
+        run, "trial", lambda *_: Trial(["tilt_deg"], {}, {"flat_orientation_l2": 2, "absent": 2})
+    )
     humanoid(*TINY, "--rounds", 16, 16, "--steps", 16)
     doubled = weights()
     humanoid(*TINY, "--resume", "--rounds", 16, 16, "--steps", 64)
     assert [(a, b) for a, b in zip(doubled, weights(), strict=True) if a != b] == [(-48, -96)]
 
 
-def test_an_id_is_tried_on_the_track_that_it_comes_from_and_only_a_walk_raises_weights(tmp_path):
+def test_an_id_is_tried_on_the_track_that_it_comes_from(tmp_path):
     humanoid_envs.register("HeavyRobust-v0", "H1Robust-v0", trunk_mass=(0, 8))
     raised = {}
     for name, env_id in (("h1-robust", "HeavyRobust-v0"), ("walk", "HumanoidWalk-v0")):
@@ -62,4 +64,4 @@ def test_an_id_is_tried_on_the_track_that_it_comes_from_and_only_a_walk_raises_w
         trainer, envs = make_trainer(recipe)
         failed, metrics, raised[name] = trial(trainer, recipe, envs.describe(), tmp_path)
         assert "fall_rate" in failed and metrics["trial/fall_rate"] == 1
-    assert raised["h1-robust"] == [] and "termination_penalty" in raised["walk"]
+    assert [each["termination_penalty"] for each in raised.values()] == [1.4, 2]

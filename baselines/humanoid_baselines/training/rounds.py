@@ -50,7 +50,7 @@ class Trial(NamedTuple):
 
     failed: list[str]  # The track's limits that it does not keep well within.
     metrics: dict[str, float]
-    to_raise: list[str]  # The reward terms that should count for more in the next round.
+    factors: dict[str, float]  # For the next round, on the reward terms that stand for those limits.
 
 
 def trial(trainer: Trainer, recipe: Recipe, description: Mapping[str, Any], run: Path) -> Trial:
@@ -68,15 +68,16 @@ def trial(trainer: Trainer, recipe: Recipe, description: Mapping[str, Any], run:
     if env_id == robust.ENV_ID:
         result = measured(ROBUST_EPISODES, {"collisions": "self"})
         failed = failed_limits(result, partial(_well_within, robust.pass_mark, 2 / ROBUST_EPISODES))
-        to_raise = []  # This track's limits pull against each other.
+        factor = 1.4  # Its limits pull against each other.
     else:
         result = measured(EPISODES, {})
         failed = failed_limits(result, partial(_well_within, limits, 0.0))
         if not failed and measured(HURRIED_EPISODES, HURRIED)["fall_rate"] > 1 / HURRIED_EPISODES:
             failed = ["fall_rate"]
-        to_raise = [name for key, name in TERMS.items() if key in failed]
+        factor = 2.0
     keys = (*WALKING_AT_MOST, *WALKING_AT_LEAST)
-    return Trial(failed, {f"trial/{key}": result[key] for key in keys if result[key] is not None}, to_raise)
+    metrics = {f"trial/{key}": result[key] for key in keys if result[key] is not None}
+    return Trial(failed, metrics, {name: factor for key, name in TERMS.items() if key in failed})
 
 
 def _well_within(
@@ -87,7 +88,11 @@ def _well_within(
 
 
 def raised_weights(
-    names: list[str], now: Mapping[str, float], first: Mapping[str, float]
+    factors: Mapping[str, float], now: Mapping[str, float], first: Mapping[str, float]
 ) -> dict[str, float]:
-    """For the next round, these reward terms count double, if the env has them."""
-    return {name: min(2 * now[name], MOST_RAISED * first[name], key=abs) for name in names if name in now}
+    """The next round's weights of those of these reward terms that the env has."""
+    return {
+        name: min(factor * now[name], MOST_RAISED * first[name], key=abs)
+        for name, factor in factors.items()
+        if name in now
+    }

@@ -76,7 +76,7 @@ def train(
             tried = trial(trainer, recipe, description, out)
             walking, metrics = not tried.failed, metrics | tried.metrics
             for env, first in first_weights:
-                env.set_reward_weights(raised_weights(tried.to_raise, env.reward_weights, first))
+                env.set_reward_weights(raised_weights(tried.factors, env.reward_weights, first))
         log.add(trainer.steps, {"seconds": time.monotonic() - started, **metrics})
         if progress and not stop.is_set():  # The terminal may be gone.
             progress(trainer.steps, metrics)
