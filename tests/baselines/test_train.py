@@ -166,6 +166,7 @@ def test_shipped_policy_comes_from_a_shipped_recipe(name):
     record = RunFolder(SHIPPED / name).read_record()
     assert record["finished"] and record["recipe"] in shipped_recipes()
     flags = {key: record["config"][key] for key in ("steps", "seed", "init", "threads", "summary")}
+    flags["rounds"] = record["config"].get("rounds", [])  # Or `steps` would clear them.
     flags["after"] = ""  # A run does not record it.
     recipe, stored = load_recipe(record["recipe"], flags), Recipe.parse(record["config"])
     if "rewards" in recipe.env:  # Where there is no schedule, skipping it changes nothing.

@@ -23,7 +23,8 @@ LEAST_PULL = 2e-4  # Smaller pulls are saved up: memory traffic is what limits a
 FAST = {"reassoc", "contract", "arcp", "nsz"}  # Lets sums be vectorised, and keeps NaN meaningful.
 f32 = np.float32
 # These allocate nothing. Counting references to their slices would take as long as their arithmetic.
-inner = kernel(fastmath=FAST, error_model="numpy", _nrt=False)
+# They are inlined: a call goes to whichever copy was loaded first, and copies order their sums differently.
+inner = kernel(fastmath=FAST, error_model="numpy", forceinline=True, _nrt=False)
 
 
 class Network(NamedTuple):

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -190,3 +194,20 @@ def test_correlated_noise_keeps_its_std():
     actions = np.ravel([learner.act(np.zeros(1)) for _ in range(5000)])
     assert actions.std() == pytest.approx(0.5, abs=0.03)
     assert np.corrcoef(actions[1:], actions[:-1])[0, 1] == pytest.approx(0.6, abs=0.05)
+
+
+LEARN = """
+import gymnasium as gym, numpy as np
+from humanoid_agents.streaming.learner import StreamAC
+
+learner = StreamAC(gym.spaces.Box(-9, 9, (50,)), gym.spaces.Box(-1, 1, (12,)))
+for obs in np.random.default_rng(0).normal(size=(300, 50)):
+    learner.update(obs, learner.act(obs), 1.0, -obs, False, False)
+print([array.sum().item() for array in learner.weights().values()], learner.td_error)
+"""
+
+
+def test_kernels_from_the_cache_are_bit_identical_to_those_just_compiled(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled, cached = (subprocess.check_output([sys.executable, "-c", LEARN], env=env) for _ in range(2))
+    assert compiled == cached and list(tmp_path.iterdir())
